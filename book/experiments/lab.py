@@ -57,9 +57,7 @@ def measured(result: Evaluation, variant: str = "", x: float = np.nan, **more: A
     if result.harmonic is not None:
         metrics["harmonic"] = result.harmonic
     facts = {"settings": result.params} | {
-        name: source[name]
-        for name in ("fingerprint", "source", "transductive", "date")
-        if name in source
+        name: source[name] for name in ("fingerprint", "transductive", "date") if name in source
     }
     return Record(
         result.method, metrics | more, variant, x, source["semantics"], source["seed"], facts
@@ -135,7 +133,7 @@ class Lab:
         def evaluate() -> Evaluation:
             start = process_time()
             result = zsl.evaluate(model, data, **options)
-            result.provenance.update(cpu_seconds=process_time() - start, source=source)
+            result.provenance["cpu_seconds"] = process_time() - start
             result.provenance["date"] = str(datetime.now(UTC).date())
             return result
 

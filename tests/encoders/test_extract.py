@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from PIL import Image
 
 import zsl
@@ -124,6 +125,15 @@ def test_batches_in_torch_agree_and_keep_their_order(photos, encoders):
         )
     assert batched.ids == converted.ids and len(batched) == 19
     np.testing.assert_allclose(batched.X, converted.X, atol=1e-5)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("name", ["vit", "resnet", "mae", "clip", "siglip"])
+def test_a_gpu_gives_the_vectors_of_the_cpu(photos, encoders, name):
+    expected = zsl.extract(photos, encoders / name, device="cpu").X
+    for bfloat16, tolerance in (False, 2e-3), (True, 5e-2):
+        X = zsl.extract(photos, encoders / name, device="cuda", bfloat16=bfloat16).X
+        assert np.linalg.norm(X - expected) < tolerance * np.linalg.norm(expected)
 
 
 def test_every_file_gets_a_row(photos, encoders, run):

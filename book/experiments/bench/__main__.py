@@ -43,6 +43,7 @@ def main() -> None:
         "predict": lambda: closed_forms.predictions(load(root, "proposed")),
         "default": lambda: closed_forms.default_against_classnorm(load(root, "proposed")),
         "sadle": lambda: sadle.jobs(load(root, "proposed")),
+        "sadle-gpu": lambda: sadle.gpu_jobs(load(root, "proposed")),
         "extract": lambda: pictures.extraction(160, (500, 375)),
         "extract-large": lambda: pictures.extraction(48, (4000, 3000)),
         "picture": pictures.one_picture,

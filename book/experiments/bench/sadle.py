@@ -175,13 +175,17 @@ def precisions(model: SADLE, data: Dataset, n_seeds: int = 3) -> Timing:
 
 
 def jobs(sets: list[Dataset]) -> Iterator[Timing]:
-    """Time the first set, and the widest. The GPU's jobs run only where there is one."""
+    """Time the first set, and the widest, on the CPU."""
     first, widest = sets[0], max(sets, key=lambda data: data.X.shape[1])
     for data in dict.fromkeys([first, widest]):
         yield from same_steps(SADLE(device="cpu", max_steps=300), data)
     yield time_to_accuracy(SADLE(device="cpu"), first.validation())
     if Hardware("cpu").precision == "bfloat16":
         yield precisions(SADLE(device="cpu", max_steps=750), first.validation())
+
+
+def gpu_jobs(sets: list[Dataset]) -> Iterator[Timing]:
+    """Time one fit and a sweep on the first set, if there is a GPU."""
     if Hardware().is_gpu:
-        yield from same_steps(SADLE(device="cuda", max_steps=3000), first)
-        yield sweep(SADLE(device="cuda", max_steps=3000), first)
+        yield from same_steps(SADLE(device="cuda", max_steps=3000), sets[0])
+        yield sweep(SADLE(device="cuda", max_steps=3000), sets[0])
