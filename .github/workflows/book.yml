@@ -31,7 +31,7 @@ jobs:
         uses: actions/cache@v6
         with:
           path: .data
-          key: data-${{ hashFiles('book/experiments/recipes/**') }}
+          key: data-${{ hashFiles('book/experiments/recipes/**', 'zsl/encoders/*.py') }}
           lookup-only: true
       - if: steps.built.outputs.cache-hit != 'true'
         uses: ./.github/set-up
@@ -60,7 +60,7 @@ jobs:
         uses: actions/cache/restore@v6
         with:
           path: .data
-          key: data-${{ hashFiles('book/experiments/recipes/**') }}
+          key: data-${{ hashFiles('book/experiments/recipes/**', 'zsl/encoders/*.py') }}
           fail-on-cache-miss: true
       - if: steps.earlier.outputs.cache-hit != 'true'
         run: make results ARGS="--shard ${{ matrix.shard }} 10 --out .regenerated"
@@ -74,8 +74,19 @@ jobs:
           name: results-${{ matrix.shard }}
           path: .regenerated
           include-hidden-files: true
-      - name: Compare with the committed results
-        run: make verify ARGS="--against .regenerated"
+
+  compare:
+    needs: results
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v7
+      - uses: ./.github/set-up
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: results-*
+          path: .regenerated
+      - name: Compare every committed result with its regenerated one
+        run: make verify ARGS="--complete --against .regenerated/*"
 
   book:
     needs: data
@@ -86,7 +97,7 @@ jobs:
       - uses: actions/cache/restore@v6
         with:
           path: .data
-          key: data-${{ hashFiles('book/experiments/recipes/**') }}
+          key: data-${{ hashFiles('book/experiments/recipes/**', 'zsl/encoders/*.py') }}
           fail-on-cache-miss: true
       - uses: actions/cache@v6
         with:
@@ -107,7 +118,7 @@ jobs:
 
   publish:
     if: github.event_name != 'pull_request' && github.ref == 'refs/heads/main'
-    needs: [check, results, book]
+    needs: [check, compare, book]
     runs-on: ubuntu-latest
     concurrency: pages
     permissions:

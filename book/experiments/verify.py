@@ -14,55 +14,16 @@ import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 
 import zsl
+from book.experiments.agreement import FACTS, LOOSE, NOT_COMPARED, TIGHT, differences, with_settings
 from book.experiments.data import load
-from book.experiments.results import KEY, RESULTS, RUN, SCOPE, provenance, recorded, select
+from book.experiments.provenance import source_hash
+from book.experiments.results import KEY, RESULTS, RUN, SCOPE, provenance, select
+from book.experiments.studies import all_experiments
 from book.experiments.studies.comparison import pick_metrics
 from zsl.datasets import feature_sets
 from zsl.methods import METHODS
 
-#: Points by which a deterministic run may differ, on the same data and with the same settings.
-TIGHT = 0.5
-#: The same for a seeded training run, for rebuilt data, or where a search chose other settings.
-LOOSE = 3.0
-#: Times, and coordinates that have no meaning of their own.
-NOT_COMPARED = ("seconds", "training", "test", "across", "up", "curve", "updates")
-_GENERALISED = "(plain_)?(seen|unseen|harmonic)|area"
-_FACTS = ["settings", "fingerprint"]
 _HEADLINES = ["comparison", "as_printed", "word_vectors", "sentences"]
-
-
-def differences(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
-    """Pair the rows of `with_settings`, and mark those beyond tolerance or unpaired."""
-    pairs = new.merge(old, "outer", KEY, suffixes=("", "_recorded"))
-    pairs = pairs[~pairs["metric"].isin(NOT_COMPARED)]
-    alike = np.array(list(map(_same_choice, pairs["settings"], pairs["settings_recorded"])), bool)
-    alike &= (pairs["fingerprint"] == pairs["fingerprint_recorded"]).to_numpy(bool)
-    seeded = pairs["settings"].map(lambda s: not isinstance(s, dict) or "random_state" in s)
-    tight = alike & ~seeded.to_numpy(bool)
-    # A value that is no percentage, and may be far larger, gets the same relative tolerance.
-    allowed = np.where(tight, TIGHT, LOOSE) * np.maximum(1, pairs["value_recorded"].abs() / 100)
-    gap = (pairs["value"] - pairs["value_recorded"]).abs()
-    pairs = pairs.assign(gap=gap, allowed=allowed, agrees=gap <= allowed)
-    # Another choice among near ties can trade several points of seen accuracy for unseen.
-    unpaired = pairs["gap"].isna()
-    pairs = pairs[alike | unpaired | ~pairs["metric"].str.fullmatch(_GENERALISED)]
-    return pairs[[*KEY, "value", "value_recorded", "gap", "allowed", "agrees"]]
-
-
-def _same_choice(first: Any, second: Any) -> bool:
-    """Say whether two runs had the same settings."""
-    if not (isinstance(first, dict) and isinstance(second, dict)):
-        return False
-    # The offset is calibrated, not picked from a grid, so its last digits vary.
-    shared = (first.keys() & second.keys()) - {"seen_offset"}
-    return all(first[name] == second[name] for name in shared)
-
-
-def with_settings(experiment: str, folder: Path) -> pd.DataFrame:
-    """Return an experiment's rows, each with the settings and the data fingerprint of its run."""
-    runs = provenance(experiment, folder).reindex(columns=[*RUN, *_FACTS]).drop_duplicates(RUN)
-    rows = recorded(experiment, folder)
-    return rows.merge(runs.astype(rows.dtypes[RUN].to_dict()), "left", RUN)
 
 
 def recompute(runs: list[dict[str, Any]], root: str | None) -> list[dict[str, Any]]:
@@ -106,29 +67,40 @@ def check_headlines(options: argparse.Namespace) -> tuple[pd.DataFrame, list[str
         found = Parallel(options.jobs, batch_size=1)(
             delayed(recompute)(job.to_dict("records"), options.root) for _, job in jobs
         )
-    new = pd.DataFrame([row for job in found for row in job], columns=[*KEY, "value", *_FACTS])
+    new = pd.DataFrame([row for job in found for row in job], columns=[*KEY, "value", *FACTS])
     old = select(rows.merge(runs[RUN]), metric=list(new["metric"].unique()))
-    new = new.merge(old[["experiment", "metric"]].drop_duplicates())
     others = sorted({path.stem for path in options.results.glob("*.csv")} - set(_HEADLINES))
     absent = sorted({" ".join(place[:2]) for place in np.array(places, object)[~present]})
     return differences(new.astype({"x": float}), old), [
-        f"the searches of {(~runs['search']).sum()} runs, and any on rebuilt data",
+        f"the searches of {(~runs['search']).sum()} runs, and any on another build of the data",
         "the networks' and ranking methods' other seeds, splits and descriptions",
         f"the experiments {', '.join(others)}",
         *([f"data that is not here (see `make data`): {', '.join(absent)}"] if absent else []),
     ]
 
 
-def check_folder(folder: Path, results: Path) -> tuple[pd.DataFrame, list[str]]:
-    """Compare all that was regenerated in ``folder`` with the recorded results of its scope."""
-    names = [path.stem for path in folder.glob("*.csv")]
-    if not names:
-        raise ValueError(f"{folder} holds no results")
-    new, old = (pd.concat([with_settings(name, at) for name in names]) for at in (folder, results))
-    return differences(new, old.merge(new[SCOPE].drop_duplicates())), [
-        f"what is not in {folder}",
-        f"the metrics {', '.join(NOT_COMPARED)}",
-    ]
+def check_folders(options: argparse.Namespace) -> tuple[pd.DataFrame, list[str]]:
+    """Compare regenerated results with the recorded ones: all of those, or those of their scope."""
+    for folder in options.against:
+        if not any(folder.glob("*.csv")):
+            raise ValueError(f"{folder} holds no results")
+    new, old = (
+        pd.concat([with_settings(name, at) for at in folders for name in all_experiments()])
+        for folders in (options.against, [options.results])
+    )
+    left_out = ["`make bench`", f"the metrics {', '.join(NOT_COMPARED)}"]
+    if options.complete:
+        return differences(new, old), left_out
+    in_scope = old.merge(new[SCOPE].drop_duplicates())
+    left_out.append(f"{len(old) - len(in_scope):,} recorded values that were not regenerated")
+    return differences(new, in_scope), left_out
+
+
+def age(results: Path) -> str:
+    """Say whether this code made the recorded runs."""
+    runs = pd.concat([provenance(path.stem, results) for path in results.glob("*.csv")])
+    same = (runs["source"] == source_hash()).sum()
+    return f"{same:,} of {len(runs):,} recorded runs carry this code's hash, {source_hash()}."
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -137,16 +109,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.add_argument(f"--{name}", nargs="+", metavar="NAME", help="check only these")
     parser.add_argument("--root", help="the folder of data sets; by default $ZSL_DATA")
     parser.add_argument("--jobs", type=int, default=-1, help="workers; by default one a core")
-    parser.add_argument("--against", type=Path, metavar="DIR", help="regenerated results")
+    parser.add_argument(
+        "--against", type=Path, nargs="+", metavar="DIR", help="regenerated results"
+    )
+    parser.add_argument("--complete", action="store_true", help="fail if these lack any result")
     parser.add_argument(
         "--results", type=Path, default=RESULTS, metavar="DIR", help="recorded ones"
     )
     options = parser.parse_args(arguments)
+    if options.complete and not options.against:
+        parser.error("--complete needs --against")
     try:
-        if options.against:
-            pairs, left_out = check_folder(options.against, options.results)
-        else:
-            pairs, left_out = check_headlines(options)
+        pairs, left_out = (check_folders if options.against else check_headlines)(options)
     except (ValueError, OSError) as error:
         parser.exit(2, f"error: {error}\n")
     if pairs.empty:
@@ -157,9 +131,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     print(
         f"{len(pairs) - len(wrong):,} of {len(pairs):,} recorded values agree; the largest gap is "
         f"{pairs['gap'].max():.2f}. The tolerance is {TIGHT} points, or {LOOSE} for a seeded "
-        "training run, rebuilt data or a search that chose other settings."
+        "training run, another build of the data or a search that chose other settings."
     )
-    generalised = "S, U and H, where the data was rebuilt or a search chose other settings"
+    print(age(options.results))
+    generalised = "S, U and H, where a search chose other settings or did not record them"
     print("Not covered:", *left_out, generalised, sep="\n- ")
     return int(len(wrong) > 0)
 

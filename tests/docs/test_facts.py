@@ -5,7 +5,7 @@ import re
 
 from PIL import Image
 
-from book.experiments import verify
+from book.experiments import agreement
 from tests.docs.markdown import ROOT, table_rows
 from zsl.basics import inputs
 from zsl.core import scoring
@@ -67,4 +67,4 @@ def test_the_limits_are_those_of_the_code():
 
 def test_the_tolerances_are_those_of_the_code():
     listed = [float(points) for _, points in table_rows("recording.md", "Run")]
-    assert listed == [verify.TIGHT, verify.LOOSE]
+    assert listed == [agreement.TIGHT, agreement.LOOSE]

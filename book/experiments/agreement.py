@@ -1,0 +1,64 @@
+"""Whether recomputed results agree with recorded ones, and within what tolerance."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from book.experiments.results import KEY, RUN, provenance, recorded
+
+#: Points by which a deterministic run may differ, on the same data and with the same settings.
+TIGHT = 0.5
+#: The same for a seeded training run, for another build of the data, or for other settings.
+LOOSE = 3.0
+#: Times, and coordinates that have no meaning of their own.
+NOT_COMPARED = ("seconds", "training", "test", "across", "up", "curve", "updates")
+FACTS = ["settings", "fingerprint"]
+#: What counts as one point, for the metrics that are no percentages.
+_POINT = {"AUC": 0.01, "silhouette": 0.01, "objective": 0.01, "correlation": 0.05, "skewness": 0.1}
+_GENERALISED = "(plain_)?(seen|unseen|harmonic)|area"
+
+
+def with_settings(experiment: str, folder: Path) -> pd.DataFrame:
+    """Return an experiment's rows, each with the settings and the data fingerprint of its run."""
+    rows = recorded(experiment, folder)
+    runs = provenance(experiment, folder).reindex(columns=[*RUN, "x", *FACTS])
+    runs = runs.astype(rows.dtypes[[*RUN, "x"]].to_dict())
+    # A sweep has a run at each x, whereas a curve's points all come from one run, which has no x.
+    swept = rows.merge(runs[[*RUN, "x"]], "left", indicator=True)["_merge"] == "both"
+    rows = rows.assign(run_x=rows["x"].where(swept.to_numpy()))
+    return rows.merge(runs.rename(columns={"x": "run_x"}), "left").drop(columns="run_x")
+
+
+def differences(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
+    """Pair the rows of `with_settings`, and mark those beyond tolerance or unpaired."""
+    pairs = new.merge(old, "outer", KEY, suffixes=("", "_recorded"))
+    pairs = pairs[~pairs["metric"].isin(NOT_COMPARED)]
+    pairs["gap"] = (pairs["value"] - pairs["value_recorded"]).abs()
+    pairs["alike"] = list(map(_same_choice, pairs["settings"], pairs["settings_recorded"]))
+    pairs["allowed"] = _tolerance(pairs)
+    pairs["agrees"] = pairs["gap"] <= pairs["allowed"]
+    # Another choice among near ties can trade several points of seen accuracy for unseen.
+    traded = ~pairs["alike"].astype(bool) & pairs["metric"].str.fullmatch(_GENERALISED)
+    pairs = pairs[~traded | pairs["gap"].isna()]
+    return pairs[[*KEY, "value", "value_recorded", "gap", "allowed", "agrees"]]
+
+
+def _tolerance(pairs: pd.DataFrame) -> pd.Series:
+    seeded = pairs["settings"].map(lambda s: isinstance(s, dict) and "random_state" in s)
+    same_data = pairs["fingerprint"] == pairs["fingerprint_recorded"]
+    points = np.where(pairs["alike"].astype(bool) & same_data & ~seeded.astype(bool), TIGHT, LOOSE)
+    points[pairs["experiment"] == "dataset_sizes"] = 0
+    # A value above 100 gets the same relative tolerance.
+    relative = np.maximum(1, pairs["value_recorded"].abs() / 100)
+    return points * pairs["metric"].map(_POINT).fillna(relative)
+
+
+def _same_choice(first: Any, second: Any) -> bool:
+    """Say whether two runs are known to have had the same settings."""
+    if not (isinstance(first, dict) and isinstance(second, dict)):
+        return False
+    # The offset is calibrated, not picked from a grid, so its last digits vary.
+    shared = (first.keys() & second.keys()) - {"seen_offset"}
+    return all(first[name] == second[name] for name in shared)
