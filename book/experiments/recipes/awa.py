@@ -71,8 +71,9 @@ def _write_features(root: Root, path: Path) -> None:
     tested = among(y, root.downloads.file("awa_base", "testclasses.txt"), root.classes("AWA1"))
     trained = np.setdiff1d(proposed, np.flatnonzero(tested))
     for kind in kinds:
-        kind /= np.sqrt(kind[trained].var(axis=0).sum())  # each kind gets an equal say
-    X = np.hstack(kinds)
+        kind /= np.sqrt(kind[trained].var(axis=0, dtype=float).sum())  # each kind gets an equal say
+    # In float32, axes of nearly equal variance would mix differently on each processor.
+    X = np.hstack(kinds, dtype=float)
     del kinds, kind
     X -= X[trained].mean(axis=0)
     save_features(path, np.round(X @ _principal_axes(X[trained]) / STEP) * STEP, y)
