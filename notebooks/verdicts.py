@@ -69,8 +69,9 @@ show(
 say(conclusions(claims.SADLE, ""))
 
 # %% [markdown]
-# The runs without our preprocessing are hard on SADLE. Its authors tune its loss weights for each
-# data set, whereas ours were [chosen with the preprocessing](sadle_training.py) and then kept.
+# SADLE's authors tune its loss weights for each data set. Ours were
+# [chosen with our preprocessing](sadle_training.py), so the runs without it search the weight of
+# alignment afresh. A wider search might do better.
 
 # %%
 show(
@@ -193,7 +194,7 @@ say(
 #
 # | Open in SADLE | Our choice |
 # |---|---|
-# | The weights $\alpha_1$ to $\alpha_4$ | One set for all data, chosen on validation classes |
+# | The weights $\alpha_1$ to $\alpha_4$ | One set, chosen on validation classes; on stored features, $\alpha_3$ is searched |
 # | The penalty $\beta$ | Searched on held-out seen classes |
 # | Whether losses are sums or means | Means, so that weights do not depend on the data's size |
 # | Length of training | Searched on held-out seen classes |

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import sem
 
 from book.experiments.results import KEY, RUN, provenance, recorded
 
@@ -17,7 +18,8 @@ NOT_COMPARED = ("seconds", "training", "test", "across", "up", "curve", "updates
 FACTS = ["settings", "fingerprint"]
 #: What counts as one point, for the metrics that are no percentages.
 _POINT = {"AUC": 0.01, "silhouette": 0.01, "objective": 0.01, "correlation": 0.05, "skewness": 0.1}
-_GENERALISED = "(plain_)?(seen|unseen|harmonic)|area"
+# Another choice among near ties can favour seen classes, or large ones, at the others' expense.
+_TRADED = "(plain_)?(seen|unseen|harmonic)|area|per_image"
 
 
 def with_settings(experiment: str, folder: Path) -> pd.DataFrame:
@@ -39,8 +41,7 @@ def differences(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
     pairs["alike"] = list(map(_same_choice, pairs["settings"], pairs["settings_recorded"]))
     pairs["allowed"] = _tolerance(pairs)
     pairs["agrees"] = pairs["gap"] <= pairs["allowed"]
-    # Another choice among near ties can trade several points of seen accuracy for unseen.
-    traded = ~pairs["alike"].astype(bool) & pairs["metric"].str.fullmatch(_GENERALISED)
+    traded = ~pairs["alike"].astype(bool) & pairs["metric"].str.fullmatch(_TRADED)
     pairs = pairs[~traded | pairs["gap"].isna()]
     return pairs[[*KEY, "value", "value_recorded", "gap", "allowed", "agrees"]]
 
@@ -52,7 +53,16 @@ def _tolerance(pairs: pd.DataFrame) -> pd.Series:
     points[pairs["experiment"] == "dataset_sizes"] = 0
     # A value above 100 gets the same relative tolerance.
     relative = np.maximum(1, pairs["value_recorded"].abs() / 100)
-    return points * pairs["metric"].map(_POINT).fillna(relative)
+    # Settings that tie on validation classes still differ on test classes, the more so on few.
+    errors = np.array(list(map(_standard_error, pairs["classes"], pairs["classes_recorded"])))
+    luck = np.where(pairs["alike"], 0, 2 * errors)
+    return points * pairs["metric"].map(_POINT).fillna(relative) + luck
+
+
+def _standard_error(first: Any, second: Any) -> float:
+    """Return that of the mean difference between two cells of per-class values, or else 0."""
+    ours, theirs = (np.array(str(cell).split(), float) for cell in (first, second))
+    return sem(ours - theirs) if len(ours) == len(theirs) > 1 else 0.0
 
 
 def _same_choice(first: Any, second: Any) -> bool:

@@ -131,11 +131,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     print(
         f"{len(pairs) - len(wrong):,} of {len(pairs):,} recorded values agree; the largest gap is "
         f"{pairs['gap'].max():.2f}. The tolerance is {TIGHT} points, or {LOOSE} for a seeded "
-        "training run, another build of the data or a search that chose other settings."
+        "training run or another build of the data, and more if a search chose other settings."
     )
     print(age(options.results))
-    generalised = "S, U and H, where a search chose other settings or did not record them"
-    print("Not covered:", *left_out, generalised, sep="\n- ")
+    traded = "S, U, H and accuracy by image, where a run's settings differ or are not recorded"
+    print("Not covered:", *left_out, traded, sep="\n- ")
     return int(len(wrong) > 0)
 
 

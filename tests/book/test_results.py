@@ -157,6 +157,18 @@ def test_the_tolerance_follows_the_run(tmp_path, metric, value, facts, agrees):
     assert agreement.differences(new, old)["agrees"].tolist() == agrees
 
 
+def test_other_settings_may_move_some_classes_but_not_all(tmp_path):
+    def rows(name, ridge, accuracies):
+        run = Record("a", {"zsl": np.array(accuracies)}, facts={"settings": {"ridge": ridge}})
+        record.record(yielding(run), Lab(), tmp_path / name)
+        return agreement.with_settings("trial", tmp_path / name)
+
+    old, mixed, lower = rows("old", 1, [50] * 4), [20, 60, 40, 60], [45] * 4
+    cases = rows("a", 2, mixed), rows("b", 2, lower), rows("c", 1, mixed)
+    agrees = [agreement.differences(new, old)["agrees"].item() for new in cases]
+    assert agrees == [True, False, False]
+
+
 def test_each_point_of_a_sweep_has_the_settings_of_its_own_run(tmp_path):
     sweep = [Record("a", {"zsl": 1}, x=x, facts={"settings": x}) for x in (1, 2)]
     curve = Record("b", {"zsl": {1: 1, 2: 1}}, facts={"settings": 3})

@@ -187,5 +187,6 @@ def jobs(sets: list[Dataset]) -> Iterator[Timing]:
 def gpu_jobs(sets: list[Dataset]) -> Iterator[Timing]:
     """Time one fit and a sweep on the first set, if there is a GPU."""
     if Hardware().is_gpu:
-        yield from same_steps(SADLE(device="cuda", max_steps=3000), sets[0])
-        yield sweep(SADLE(device="cuda", max_steps=3000), sets[0])
+        model = SADLE(device="cuda", max_steps=3000)
+        for timing in (*same_steps(model, sets[0]), sweep(model, sets[0])):
+            yield timing._replace(case=f"{timing.case}, {torch.cuda.get_device_name()}")

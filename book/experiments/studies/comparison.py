@@ -18,6 +18,14 @@ TABLE_2_WORDS = ("conse", "sple", "rkt", "ale", "dem")
 TABLE_3 = ("devise", "sync", "sje", "ale", "sae", "dem", "psr")
 #: These also learn from the unlabelled test images. Ours are reconstructions.
 TRANSDUCTIVE = ("sms", "dsr")
+#: SADLE's authors tune its loss weights for each data set. Our default for alignment suits scaled
+#: features, and can shrink the codes of stored ones to zero. Those also take longer to train on.
+STORED_SADLE = {
+    "alpha3": (1e-3, 3e-2),
+    "beta": (1e-4,),
+    "metric": ("cosine", "euclidean"),
+    "max_steps": (750, 1500, 2250, 3000),
+}
 _CURVE_POINTS = 21
 
 
@@ -40,7 +48,10 @@ def as_printed(lab: Lab) -> Iterator[Record]:
     # A reconstruction has no printed form.
     printed = [method for method in dict.fromkeys((*tables, "sadle")) if method not in TRANSDUCTIVE]
     for method in lab.methods or printed:
-        result = lab.tuned(method, preprocess=None)
+        if method == "sadle" and lab.full:
+            result = lab.run(method, {"preprocess": None}, tune=True, space=STORED_SADLE)
+        else:
+            result = lab.tuned(method, preprocess=None)
         yield measured(result, per_image=result.per_image, **_generalised(result, lab.data()))
 
 
