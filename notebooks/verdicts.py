@@ -194,7 +194,7 @@ say(
 #
 # | Open in SADLE | Our choice |
 # |---|---|
-# | The weights $\alpha_1$ to $\alpha_4$ | One set, chosen on validation classes; on stored features, $\alpha_3$ is searched |
+# | The weights $\alpha_1$ to $\alpha_4$ | Fixed, but $\alpha_3$ is searched on stored features |
 # | The penalty $\beta$ | Searched on held-out seen classes |
 # | Whether losses are sums or means | Means, so that weights do not depend on the data's size |
 # | Length of training | Searched on held-out seen classes |
