@@ -26,7 +26,7 @@ def with_settings(experiment: str, folder: Path) -> pd.DataFrame:
     """Return an experiment's rows, each with the settings and the data fingerprint of its run."""
     rows = recorded(experiment, folder)
     runs = provenance(experiment, folder).reindex(columns=[*RUN, "x", *FACTS])
-    runs = runs.astype(rows.dtypes[[*RUN, "x"]].to_dict())
+    runs = runs.astype(rows.dtypes[[*RUN, "x"]].to_dict()).drop_duplicates([*RUN, "x"])
     # A sweep has a run at each x, whereas a curve's points all come from one run, which has no x.
     swept = rows.merge(runs[[*RUN, "x"]], "left", indicator=True)["_merge"] == "both"
     rows = rows.assign(run_x=rows["x"].where(swept.to_numpy()))

@@ -17,7 +17,7 @@ import zsl
 from book.experiments.agreement import FACTS, LOOSE, NOT_COMPARED, TIGHT, differences, with_settings
 from book.experiments.data import load
 from book.experiments.provenance import source_hash
-from book.experiments.results import KEY, RESULTS, RUN, SCOPE, provenance, select
+from book.experiments.results import COLUMNS, RESULTS, RUN, SCOPE, pack, provenance, select
 from book.experiments.studies import all_experiments
 from book.experiments.studies.comparison import pick_metrics
 from zsl.datasets import feature_sets
@@ -38,7 +38,11 @@ def recompute(runs: list[dict[str, Any]], root: str | None) -> list[dict[str, An
             result = zsl.evaluate(model, data, pinned=run["settings"], seed=run["seed"])
         key = {name: run[name] for name in RUN} | {"x": np.nan, "settings": result.params}
         key["fingerprint"] = result.provenance["fingerprint"]
-        rows += [key | {"metric": m, "value": v} for m, v in pick_metrics(result).items()]
+        classes = {"zsl": pack(result.per_class["zsl"].dropna().to_numpy())}
+        for metric, value in pick_metrics(result).items():
+            rows.append(
+                key | {"metric": metric, "value": value, "classes": classes.get(metric, "")}
+            )
     print("recomputed", runs[0]["experiment"], *where.values(), file=sys.stderr, flush=True)
     return rows
 
@@ -67,7 +71,7 @@ def check_headlines(options: argparse.Namespace) -> tuple[pd.DataFrame, list[str
         found = Parallel(options.jobs, batch_size=1)(
             delayed(recompute)(job.to_dict("records"), options.root) for _, job in jobs
         )
-    new = pd.DataFrame([row for job in found for row in job], columns=[*KEY, "value", *FACTS])
+    new = pd.DataFrame([row for job in found for row in job], columns=[*COLUMNS, *FACTS])
     old = select(rows.merge(runs[RUN]), metric=list(new["metric"].unique()))
     others = sorted({path.stem for path in options.results.glob("*.csv")} - set(_HEADLINES))
     absent = sorted({" ".join(place[:2]) for place in np.array(places, object)[~present]})

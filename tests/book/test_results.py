@@ -221,6 +221,11 @@ def test_every_recorded_file_has_an_experiment_and_one_row_a_key():
         assert not recorded(path.stem).duplicated(results.KEY).any()
 
 
+def test_every_experiment_is_recorded_in_a_form_that_can_be_compared():
+    assert [name for name in all_experiments() if recorded(name).empty] == []
+    assert verify.main(["--complete", "--against", str(results.RESULTS)]) == 0
+
+
 def test_published_harmonic_means_agree_with_their_own_columns():
     table = published("SADLE Table 3").pivot_table("value", ["method", "dataset"], "metric")
     S, U = table["plain_seen"], table["plain_unseen"]
