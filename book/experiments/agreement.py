@@ -23,8 +23,13 @@ _TRADED = "(plain_)?(seen|unseen|harmonic)|area|per_image"
 
 
 def with_settings(experiment: str, folder: Path) -> pd.DataFrame:
-    """Return an experiment's rows, each with the settings and the data fingerprint of its run."""
+    """Return an experiment's rows, each with the settings and the data fingerprint of its run.
+
+    ``spread`` is the standard deviation of a value over seeds.
+    """
     rows = recorded(experiment, folder)
+    seeds = rows.groupby([name for name in KEY if name != "seed"], dropna=False)["value"]
+    rows["spread"] = seeds.transform("std").fillna(0)
     runs = provenance(experiment, folder).reindex(columns=[*RUN, "x", *FACTS])
     runs = runs.astype(rows.dtypes[[*RUN, "x"]].to_dict()).drop_duplicates([*RUN, "x"])
     # A sweep has a run at each x, whereas a curve's points all come from one run, which has no x.
@@ -35,6 +40,7 @@ def with_settings(experiment: str, folder: Path) -> pd.DataFrame:
 
 def differences(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
     """Pair the rows of `with_settings`, and mark those beyond tolerance or unpaired."""
+    new = new.drop(columns="spread", errors="ignore")
     pairs = new.merge(old, "outer", KEY, suffixes=("", "_recorded"))
     pairs = pairs[~pairs["metric"].isin(NOT_COMPARED)]
     pairs["gap"] = (pairs["value"] - pairs["value_recorded"]).abs()
@@ -56,6 +62,8 @@ def _tolerance(pairs: pd.DataFrame) -> pd.Series:
     # Settings that tie on validation classes still differ on test classes, the more so on few.
     errors = np.array(list(map(_standard_error, pairs["classes"], pairs["classes_recorded"])))
     luck = np.where(pairs["alike"], 0, 2 * errors)
+    # Other rounding sends training along another path, as another seed does.
+    luck = luck + np.where(seeded, 2 * pairs["spread"], 0)
     return points * pairs["metric"].map(_POINT).fillna(relative) + luck
 
 

@@ -169,6 +169,18 @@ def test_other_settings_may_move_some_classes_but_not_all(tmp_path):
     assert agrees == [True, False, False]
 
 
+@pytest.mark.parametrize(("seeds", "agrees"), [([50, 50, 50], False), ([50, 51, 52], True)])
+def test_a_network_may_differ_more_where_its_seeds_do(tmp_path, seeds, agrees):
+    for folder, values in ("old", seeds), ("new", [54, *seeds[1:]]):
+        runs = [
+            Record("a", {"zsl": value}, seed=seed, facts={"settings": {"random_state": seed}})
+            for seed, value in enumerate(values)
+        ]
+        record.record(yielding(*runs), Lab(), tmp_path / folder)
+    new, old = (agreement.with_settings("trial", tmp_path / name) for name in ("new", "old"))
+    assert agreement.differences(new, old)["agrees"].all() == agrees
+
+
 def test_each_point_of_a_sweep_has_the_settings_of_its_own_run(tmp_path):
     sweep = [Record("a", {"zsl": 1}, x=x, facts={"settings": x}) for x in (1, 2)]
     curve = Record("b", {"zsl": {1: 1, 2: 1}}, facts={"settings": 3})
