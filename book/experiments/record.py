@@ -83,6 +83,10 @@ def plan(options: argparse.Namespace) -> list[tuple[Experiment, Lab]]:
 
 def _attempt(name: str, lab: Lab, folder: Path) -> bool:
     """Record one pass, by name so that workers can be sent it. A failure stops no other pass."""
+    import torch
+
+    # `threadpool_limits` reaches only the libraries that are loaded already.
+    torch.set_num_threads(1)
     label = f"{name} on {lab.dataset} {lab.features}, {lab.split} split"
     try:
         experiment = all_experiments()[name]

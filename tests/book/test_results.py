@@ -1,6 +1,9 @@
 import base64
 import io
+import os
 import re
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -97,6 +100,17 @@ def test_the_source_hash_covers_every_module_but_no_comment(tmp_path, monkeypatc
         return source_hash()
 
     assert hashed("a", "x = 1") == hashed("b", '"""Why."""\nx = 1  # why') != hashed("c", "x = 2")
+
+
+def test_a_single_worker_trains_on_one_thread(tmp_path):
+    script = (
+        "import sys; from book.experiments import record; record.main(sys.argv[1:]); "
+        "import torch; print(torch.get_num_threads())"
+    )
+    options = f"--jobs 1 --experiment dataset_sizes --root {tmp_path} --out {tmp_path}".split()
+    two = os.environ | {"OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "2"}
+    command = [sys.executable, "-c", script, *options]
+    assert subprocess.check_output(command, cwd=results.BOOK.parent, env=two).strip() == b"1"
 
 
 def test_shards_divide_the_work(tmp_path, capsys):
