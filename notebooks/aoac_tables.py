@@ -202,7 +202,7 @@ ratios = ratios.assign(value=ratios["value"] / ratios["value_0"], seed=0).query(
 Table(
     side_by_side(ratios.sort_values("stage", ascending=False, kind="stable"), ["stage", "method"]),
     "aoac-table-2-ratios",
-    f"Each method's median time over AOAC's. {where}",
+    "Each method's median time over AOAC's. Recorded times are on the standard split.",
 )
 
 # %% [markdown]

@@ -69,7 +69,7 @@ show(
 #   That step is not the paper's. A $\pm$ is the standard deviation over three seeds.
 #
 # SADLE has the paper's layer sizes. Its [loss weights](sadle_training.py) were chosen with our
-# preprocessing. On stored features that weight of alignment can shrink every code to zero, so the
+# preprocessing. On stored features, our weight of alignment can shrink every code to zero, so the
 # search there also tries a smaller one, and training twice as long. Accuracies are means over
 # classes, in per cent, and bold marks a column's best. The *standard* and *proposed* splits are
 # [two choices of unseen classes](../book/data.md).

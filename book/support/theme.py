@@ -75,7 +75,7 @@ def say(markdown: str) -> None:
 
 
 def plain(text: object) -> str:
-    """Escape a name that comes from data, so that `say` and captions show it as text."""
+    """Escape a name that comes from data, so that `say` and `show` print it as text."""
     return "".join(f"\\{c}" if c in punctuation else c for c in " ".join(str(text).split()))
 
 
