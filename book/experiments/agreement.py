@@ -25,11 +25,12 @@ _TRADED = "(plain_)?(seen|unseen|harmonic)|area|per_image"
 def with_settings(experiment: str, folder: Path) -> pd.DataFrame:
     """Return an experiment's rows, each with the settings and the data fingerprint of its run.
 
-    ``spread`` is the standard deviation of a value over seeds.
+    ``spread`` is a value's median absolute deviation over seeds, which one wrong seed cannot raise.
     """
     rows = recorded(experiment, folder)
-    seeds = rows.groupby([name for name in KEY if name != "seed"], dropna=False)["value"]
-    rows["spread"] = seeds.transform("std").fillna(0)
+    groups = rows.groupby([name for name in KEY if name != "seed"], dropna=False).ngroup()
+    deviations = rows["value"] - rows["value"].groupby(groups).transform("median")
+    rows["spread"] = deviations.abs().groupby(groups).transform("median")
     runs = provenance(experiment, folder).reindex(columns=[*RUN, "x", *FACTS])
     runs = runs.astype(rows.dtypes[[*RUN, "x"]].to_dict()).drop_duplicates([*RUN, "x"])
     # A sweep has a run at each x, whereas a curve's points all come from one run, which has no x.

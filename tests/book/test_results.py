@@ -183,7 +183,9 @@ def test_other_settings_may_move_some_classes_but_not_all(tmp_path):
     assert agrees == [True, False, False]
 
 
-@pytest.mark.parametrize(("seeds", "agrees"), [([50, 50, 50], False), ([50, 51, 52], True)])
+@pytest.mark.parametrize(
+    ("seeds", "agrees"), [([50, 50, 50], False), ([50, 51, 52], True), ([70, 54, 54], False)]
+)
 def test_a_network_may_differ_more_where_its_seeds_do(tmp_path, seeds, agrees):
     for folder, values in ("old", seeds), ("new", [54, *seeds[1:]]):
         runs = [
