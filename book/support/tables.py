@@ -58,7 +58,8 @@ def side_by_side(
         more = origins.merge(rows[[inner]].drop_duplicates(), how="cross") if inner else origins
         heads = pd.concat([more, heads])
     heads = by_origin(heads.drop_duplicates())[columns]
-    cells = rows.groupby([*index, *columns])["value"].agg(spread, digits).to_dict()
+    texts = rows.groupby([*index, *columns])["value"].agg(spread, digits)
+    cells = texts.replace(r"^-(?=[0.]+(?: |$))", "", regex=True).to_dict()  # zero has no sign
     runnable = set(rows.loc[rows["kind"] != "published", index].itertuples(index=False, name=None))
 
     def cell(line: tuple, head: tuple) -> str:

@@ -261,6 +261,11 @@ def test_published_harmonic_means_agree_with_their_own_columns():
     np.testing.assert_allclose(2 * S * U / (S + U), table["plain_harmonic"], atol=0.15)
 
 
+def test_a_cell_that_rounds_to_zero_has_no_sign():
+    rows = [{"method": "a", "value": -0.04}, {"method": "b", "value": -0.06}]
+    assert side_by_side(as_table(rows, "live")).iloc[:, 0].tolist() == ["0.0", "-0.1"]
+
+
 def test_cells_say_why_they_are_empty(monkeypatch):
     monkeypatch.setattr("book.support.tables.recorded", lambda name: as_table([], "recorded"))
     quoted = [{"method": m, "dataset": "SUN", "features": "G", "value": 1} for m in ("a", "b")]
