@@ -45,18 +45,24 @@ def differences(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
     pairs = new.merge(old, "outer", KEY, suffixes=("", "_recorded"))
     pairs = pairs[~pairs["metric"].isin(NOT_COMPARED)]
     pairs["gap"] = (pairs["value"] - pairs["value_recorded"]).abs()
-    pairs["alike"] = list(map(_same_choice, pairs["settings"], pairs["settings_recorded"]))
+    alike = map(_same_choice, pairs["settings"], pairs["settings_recorded"])
+    pairs["alike"] = np.fromiter(alike, bool)
     pairs["allowed"] = _tolerance(pairs)
     pairs["agrees"] = pairs["gap"] <= pairs["allowed"]
-    traded = ~pairs["alike"].astype(bool) & pairs["metric"].str.fullmatch(_TRADED)
+    traded = ~pairs["alike"] & pairs["metric"].str.fullmatch(_TRADED)
     pairs = pairs[~traded | pairs["gap"].isna()]
     return pairs[[*KEY, "value", "value_recorded", "gap", "allowed", "agrees"]]
 
 
+def are_seeded(rows: pd.DataFrame) -> pd.Series:
+    """Mark the rows of runs that train from a random start."""
+    return rows["settings"].map(lambda s: isinstance(s, dict) and "random_state" in s).astype(bool)
+
+
 def _tolerance(pairs: pd.DataFrame) -> pd.Series:
-    seeded = pairs["settings"].map(lambda s: isinstance(s, dict) and "random_state" in s)
+    seeded = are_seeded(pairs)
     same_data = pairs["fingerprint"] == pairs["fingerprint_recorded"]
-    points = np.where(pairs["alike"].astype(bool) & same_data & ~seeded.astype(bool), TIGHT, LOOSE)
+    points = np.where(pairs["alike"] & same_data & ~seeded, TIGHT, LOOSE)
     points[pairs["experiment"] == "dataset_sizes"] = 0
     # A value above 100 gets the same relative tolerance.
     relative = np.maximum(1, pairs["value_recorded"].abs() / 100)

@@ -14,7 +14,15 @@ import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 
 import zsl
-from book.experiments.agreement import FACTS, LOOSE, NOT_COMPARED, TIGHT, differences, with_settings
+from book.experiments.agreement import (
+    FACTS,
+    LOOSE,
+    NOT_COMPARED,
+    TIGHT,
+    are_seeded,
+    differences,
+    with_settings,
+)
 from book.experiments.data import load
 from book.experiments.provenance import source_hash
 from book.experiments.results import COLUMNS, RESULTS, RUN, SCOPE, pack, provenance, select
@@ -50,7 +58,7 @@ def recompute(runs: list[dict[str, Any]], root: str | None) -> list[dict[str, An
 def headline_runs(rows: pd.DataFrame) -> pd.DataFrame:
     """Choose the runs to repeat, and mark those whose search is repeated too."""
     runs = rows.drop_duplicates(RUN)
-    seeded = runs["settings"].map(lambda settings: "random_state" in settings).astype(bool)
+    seeded = are_seeded(runs)
     first = (runs["experiment"] == "comparison") & (runs["seed"] == 0)
     # SADLE's figures beside the paper's are on the standard split.
     headline = first & ((runs["split"] == "proposed") | (runs["method"] == "sadle"))
