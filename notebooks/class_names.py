@@ -25,8 +25,8 @@ from book.support.prose import count, number
 from book.support.reporting import headed
 from book.support.tables import Table, side_by_side
 from book.support.theme import BLUE, GREY, say, show, use_style
-from zsl.core.names.fusion import Weights, fuse
-from zsl.encoders.wording import clean_name, is_code
+from zsl.app.names.fusion import Weights, fuse
+from zsl.app.names.wording import clean_name, is_code
 
 use_style()
 

@@ -31,11 +31,11 @@ from book.support.prose import span
 from book.support.reporting import basis, check_above_chance, headed, quotable, sources
 from book.support.tables import Table, side_by_side
 from book.support.theme import BLUE, GREEN, ORANGE, label, say, show, use_style
-from zsl.basics.linalg import unit_rows
 from zsl.core.labelled import LabelledFeatures
+from zsl.core.linalg import unit_rows
 from zsl.core.metrics import per_class_accuracy
 from zsl.core.training import prepare
-from zsl.datasets.splits import rank_within_class
+from zsl.protocol.splits import rank_within_class
 
 use_style()
 

@@ -37,9 +37,9 @@ from book.support.prose import count, number, share, span
 from book.support.reporting import basis, headed, quotable, sources
 from book.support.tables import Table, labelled, method_label, side_by_side
 from book.support.theme import GREY, label, plain, say, show, use_style
-from zsl.basics.linalg import unit_rows
+from zsl.core.linalg import unit_rows
 from zsl.core.metrics import per_class_accuracy
-from zsl.methods.soft_kmeans import anchor_weight, cosines_to_centres
+from zsl.methods.transductive.soft_kmeans import anchor_weight, cosines_to_centres
 
 use_style()
 

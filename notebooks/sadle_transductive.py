@@ -56,7 +56,7 @@ from book.support.prose import listed, number, share, span
 from book.support.reporting import check_above_chance, sources
 from book.support.tables import Table, labelled, side_by_side
 from book.support.theme import GREY, label, plain, say, show, use_style
-from zsl.methods.transductive import fit_transductive, soft_alignment, soft_labels
+from zsl.methods.transductive.continuation import fit_transductive, soft_alignment, soft_labels
 
 use_style()
 

@@ -23,7 +23,7 @@ import zsl
 from book.experiments.data import load
 from book.support.tables import Table, method_label
 from book.support.theme import BLUE, GREEN, ORANGE, label, plain, say, show, use_style
-from zsl.datasets.glyphs import as_pictures
+from zsl.benchmarks.glyphs import as_pictures
 
 use_style()
 

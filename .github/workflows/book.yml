@@ -31,7 +31,7 @@ jobs:
         uses: actions/cache@v6
         with:
           path: .data
-          key: data-${{ hashFiles('book/experiments/recipes/**', 'zsl/encoders/*.py') }}
+          key: data-${{ hashFiles('book/experiments/recipes/**', 'zsl/app/encoders/*.py') }}
           lookup-only: true
       - if: steps.built.outputs.cache-hit != 'true'
         uses: ./.github/set-up
@@ -60,7 +60,7 @@ jobs:
         uses: actions/cache/restore@v6
         with:
           path: .data
-          key: data-${{ hashFiles('book/experiments/recipes/**', 'zsl/encoders/*.py') }}
+          key: data-${{ hashFiles('book/experiments/recipes/**', 'zsl/app/encoders/*.py') }}
           fail-on-cache-miss: true
       - if: steps.earlier.outputs.cache-hit != 'true'
         run: make results ARGS="--shard ${{ matrix.shard }} 10 --out .regenerated"
@@ -97,7 +97,7 @@ jobs:
       - uses: actions/cache/restore@v6
         with:
           path: .data
-          key: data-${{ hashFiles('book/experiments/recipes/**', 'zsl/encoders/*.py') }}
+          key: data-${{ hashFiles('book/experiments/recipes/**', 'zsl/app/encoders/*.py') }}
           fail-on-cache-miss: true
       - uses: actions/cache@v6
         with:

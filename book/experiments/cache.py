@@ -7,7 +7,7 @@ import joblib
 
 from book.experiments import results
 from book.experiments.provenance import environment
-from zsl.files.atomic import atomic
+from zsl.disk.atomic import atomic
 
 T = TypeVar("T")
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 import zsl
-from zsl.datasets import data_root
-from zsl.datasets.dataset import Dataset
-from zsl.datasets.splits import rank_within_class
+from zsl.benchmarks import data_root
+from zsl.protocol.dataset import Dataset
+from zsl.protocol.splits import rank_within_class
 
 BIRDS, BIRD_FEATURES = "CUB2010", "dinov2_small"
 

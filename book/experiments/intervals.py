@@ -3,8 +3,8 @@
 import pandas as pd
 
 from book.experiments.results import per_class, select
-from zsl.evaluation import intervals
-from zsl.evaluation.intervals import Groups, Interval
+from zsl.comparison import intervals
+from zsl.comparison.intervals import Groups, Interval
 
 __all__ = ["Interval", "interval", "paired"]
 

@@ -15,8 +15,8 @@ from book.experiments.cache import remember
 from book.experiments.data import load
 from book.experiments.provenance import source_hash
 from book.experiments.results import as_table, pack
-from zsl.datasets.dataset import Dataset
-from zsl.evaluation.evaluate import Evaluation
+from zsl.protocol.dataset import Dataset
+from zsl.protocol.evaluate import Evaluation
 from zsl.settings import parse_settings
 
 T = TypeVar("T")

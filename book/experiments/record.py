@@ -21,8 +21,8 @@ from book.experiments import results
 from book.experiments.lab import Lab, Record
 from book.experiments.provenance import environment, source_hash
 from book.experiments.studies import Experiment, all_experiments
-from zsl.datasets import SPLITS, feature_sets
-from zsl.datasets.semantics import pick
+from zsl.benchmarks import SPLITS, feature_sets
+from zsl.benchmarks.semantics import pick
 
 
 def record(experiment: Experiment, lab: Lab, folder: Path = results.RESULTS) -> None:

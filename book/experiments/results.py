@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from zsl.files.atomic import atomic
+from zsl.disk.atomic import atomic
 
 BOOK = Path(__file__).absolute().parents[1]
 RESULTS = BOOK / "results"

@@ -7,7 +7,7 @@ import numpy as np
 from zsl.core.estimator import Grid, ZeroShotEstimator
 from zsl.core.fast_paths import FastPaths
 from zsl.core.training import Training
-from zsl.methods.eszsl import class_weights
+from zsl.methods.comparators.eszsl import class_weights
 from zsl.settings import Positive
 
 NAME = f"{__name__}:Ridge"

@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw
 from sklearn.datasets import load_sample_images
 
 import zsl
-from zsl.basics.linalg import unit_rows
-from zsl.datasets.dataset import Dataset
+from zsl.core.linalg import unit_rows
+from zsl.protocol.dataset import Dataset
 
 #: The feature sets whose encoder can be run here.
 ENCODERS = {"dinov2_small": "facebook/dinov2-small"}

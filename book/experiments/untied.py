@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from zsl.core.estimator import Folds, Grid, ZeroShotEstimator
-from zsl.core.fast_paths import FastPaths, SharedBasis, in_feature_space
+from zsl.core.fast_paths import FastPaths, SharedBasis
 from zsl.core.training import Training
 from zsl.methods.aoac import moments
 from zsl.settings import Count, NonNegative, Positive
@@ -37,7 +37,7 @@ class UntiedAOAC(ZeroShotEstimator):
         {"gamma": _GAMMAS, "lambda1": (0.1, 1.0, 10.0), "lambda2": (1.0, 10.0), "max_iter": (2, 5)},
     ]
     search_folds = Folds(4)
-    fast_paths = FastPaths(SharedBasis(diagonal=True), pull_back=in_feature_space)
+    fast_paths = FastPaths(SharedBasis(diagonal=True))
 
     def learn(self, train: Training) -> None:
         span, ss, sx, xx = train.shared(moments)

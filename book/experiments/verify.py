@@ -28,7 +28,7 @@ from book.experiments.provenance import source_hash
 from book.experiments.results import COLUMNS, RESULTS, RUN, SCOPE, pack, provenance, select
 from book.experiments.studies import all_experiments
 from book.experiments.studies.comparison import pick_metrics
-from zsl.datasets import feature_sets
+from zsl.benchmarks import feature_sets
 from zsl.methods import METHODS
 
 _HEADLINES = ["comparison", "as_printed", "word_vectors", "sentences"]

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from zsl.basics.linalg import unit_rows
-from zsl.datasets.dataset import Dataset
-from zsl.encoders.identity import Part, join, parts
-from zsl.files.atomic import atomic
-from zsl.files.features import Features, read_features
+from zsl.app.encoders.identity import Part, join, parts
+from zsl.app.files.features import Features, read_features
+from zsl.core.linalg import unit_rows
+from zsl.disk.atomic import atomic
+from zsl.protocol.dataset import Dataset
 
-#: Within a data set's folder. `zsl.datasets.feature_sets` does not look into subfolders.
+#: Within a data set's folder. `zsl.benchmarks.feature_sets` does not look into subfolders.
 FILE = Path("vision_language", "siglip.npz")
 
 

@@ -15,7 +15,7 @@ from joblib import Parallel, delayed, parallel_config
 
 from book.support import notebooks
 from book.support.notebooks import ROOT, SOURCES
-from zsl.basics.spelling import suggest
+from zsl.core.spelling import suggest
 from zsl.settings import parse_settings
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, help=__doc__)

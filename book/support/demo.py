@@ -15,7 +15,7 @@ from IPython.display import display_html
 from book.support.examples import Examples, trait_and_value
 from book.support.theme import say
 from zsl.cli import main
-from zsl.datasets.splits import rank_within_class
+from zsl.protocol.splits import rank_within_class
 
 _N_NEW_CLASSES, _N_NEW_PICTURES = 6, 8
 _BLANK_SHARE = 0.04

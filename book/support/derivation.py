@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zsl.basics.linalg import range_of, unit_rows
-from zsl.datasets.dataset import Dataset
+from zsl.core.linalg import range_of, unit_rows
+from zsl.protocol.dataset import Dataset
 
 
 class Problem(NamedTuple):

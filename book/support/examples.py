@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 
 from book.experiments.data import BIRDS, load
 from book.support.photographs import bird_folder, photographed_rows
-from zsl.datasets.glyphs import as_pictures
+from zsl.benchmarks.glyphs import as_pictures
 
 
 class Examples:

@@ -9,10 +9,10 @@ from torch import Tensor
 
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.training import prepare
-from zsl.datasets.dataset import Dataset
-from zsl.evaluation.evaluate import evaluate
-from zsl.methods.loop import Hardware
+from zsl.methods.networks.loop import Hardware
 from zsl.methods.sadle import ALPHAS, SADLE
+from zsl.protocol.dataset import Dataset
+from zsl.protocol.evaluate import evaluate
 
 
 class OpenSADLE:

@@ -15,8 +15,8 @@ import papermill
 from nbformat import NotebookNode
 
 from book.experiments.provenance import environment, source_hash
-from zsl.basics.spelling import suggest
-from zsl.datasets import data_root
+from zsl.benchmarks import data_root
+from zsl.core.spelling import suggest
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ROOT / "notebooks"

@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from book.experiments.recipes.cub2010 import PHOTOGRAPHS, photograph_names
-from zsl.datasets import data_root
-from zsl.datasets.dataset import Dataset
-from zsl.datasets.glyphs import as_pictures
+from zsl.benchmarks import data_root
+from zsl.benchmarks.glyphs import as_pictures
+from zsl.protocol.dataset import Dataset
 
 
 def bird_folder(root: str | Path | None = None) -> Path | None:

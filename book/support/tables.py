@@ -12,8 +12,8 @@ import pandas as pd
 
 from book.experiments.results import ORIGIN, by_origin, recorded, select
 from book.support.names import DATASETS, FEATURES, KINDS, data_name
-from zsl.evaluation.cells import has_row_names, numbers_apart, spread, to_csv
-from zsl.evaluation.latex import column_blocks, to_latex
+from zsl.comparison.cells import has_row_names, numbers_apart, spread, to_csv
+from zsl.comparison.latex import column_blocks, to_latex
 from zsl.methods import METHODS
 
 NO_DATA, NOT_RECORDED, BLANK = "no data", "not recorded", "\N{EN DASH}"

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from book.support.names import data_name
 from book.support.narrow import NARROW_WIDTH, restack, smallest_width
-from zsl.datasets.dataset import Dataset
+from zsl.protocol.dataset import Dataset
 
 PALETTE = sns.color_palette("colorblind")
 BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, YELLOW, SKY = PALETTE

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from zsl.basics.linalg import ReducedGram
-from zsl.basics.sums import ClassSums
+from zsl.core.linalg import ReducedGram
+from zsl.core.sums import ClassSums
 
 
 @given(st.lists(st.integers(1, 39), max_size=5, unique=True), st.sampled_from([0, 1e6]))

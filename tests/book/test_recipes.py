@@ -15,11 +15,11 @@ from book.experiments import vision_language
 from book.experiments.recipes import awa, cub2010, encoders, sources
 from book.experiments.recipes.__main__ import main
 from book.support.photographs import bird_folder, photographed_rows
-from tests.datasets import official
-from tests.datasets.official import NAMES
-from tests.datasets.server import serving
-from zsl.datasets import feature_sets
-from zsl.files.features import Features
+from tests.benchmarks import official
+from tests.benchmarks.official import NAMES
+from tests.benchmarks.server import serving
+from zsl.app.files.features import Features
+from zsl.benchmarks import feature_sets
 
 # xlsa17's rows go by class name. The made-up split tests the last 8: "rat" and "seal".
 ROW_NAMES = np.repeat(sorted(NAMES), 4)

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 import zsl
-from zsl.basics import inputs
 from zsl.cli.options import parse_settings
+from zsl.core import arrays
 
 NAMES = ["NA", "007", "Grèbe, huppé", "$x^$ <b>", *(f"class {n}" for n in range(12))]
 FIT = "fit known.csv --classes classes.csv -o model.zsl"
@@ -53,7 +53,7 @@ def table(output):
 
 def test_fit_then_predict_new_classes(run, monkeypatch):
     assert "among 4 candidates" in run(FIT).out
-    monkeypatch.setattr(inputs, "CHUNK_SIZE", 60)  # several blocks, one header
+    monkeypatch.setattr(arrays, "CHUNK_SIZE", 60)  # several blocks, one header
     result = table(run(f"{PREDICT} candidates.csv --top-k 9"))
     assert result["id"].tolist() == list(range(24))
     assert result["prediction"].tolist() == np.repeat(NAMES[:4], 6).tolist()

@@ -118,7 +118,7 @@ def test_the_report_is_whole_in_order_and_keeps_names_as_text(run):
 
 
 def test_a_long_report_keeps_the_least_sure_and_needs_no_pictures(run, monkeypatch):
-    monkeypatch.setattr("zsl.evaluation.report.MAX_ROWS", 3)
+    monkeypatch.setattr("zsl.app.reports.report.MAX_ROWS", 3)
     run(FIT)
     found = pd.read_csv(io.StringIO(run(f"{PREDICT} --report page.html").out), index_col="id")
     shown = re.findall(r"<small>(\d+\.png)", Path("page.html").read_text("utf-8"))

@@ -9,9 +9,9 @@ from safetensors.numpy import load_file
 from scipy.special import softmax
 
 import zsl
-from zsl.basics.linalg import unit_rows
-from zsl.core.confidence.calibration import calibration_error, fit_sharpness
-from zsl.methods.eszsl import ESZSL
+from zsl.app.confidence.calibration import calibration_error, fit_sharpness
+from zsl.core.linalg import unit_rows
+from zsl.methods.comparators.eszsl import ESZSL
 
 
 @pytest.fixture(scope="module")

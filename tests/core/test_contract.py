@@ -129,7 +129,7 @@ def test_closed_forms_stream_a_mapped_file(name, tmp_path, monkeypatch):
     X = np.load(tmp_path / "X.npy", mmap_mode="r")
     y, prototypes = rng.integers(8, size=len(X)), rng.random((200, 5))
     expected = zsl.make_model(name).fit(X, y, prototypes).decision_function(X[:50], prototypes)
-    monkeypatch.setattr("zsl.basics.inputs.CHUNK_SIZE", 2**16)
+    monkeypatch.setattr("zsl.core.arrays.CHUNK_SIZE", 2**16)
     tracemalloc.start()
     model = zsl.make_model(name).fit(X, y, prototypes)
     model.predict(X, prototypes)

@@ -10,14 +10,14 @@ import pandas as pd
 import pytest
 
 import zsl
-from zsl.basics.linalg import unit_rows
+from zsl.app.confidence.calibration import calibration_error
+from zsl.app.encoders import pretrained
+from zsl.app.files.features import Features
+from zsl.app.names.fusion import Weights, fuse, names_fit
+from zsl.app.names.wording import clean_name, is_code
 from zsl.cli import main
-from zsl.core.confidence.calibration import calibration_error
-from zsl.core.names.fusion import Weights, fuse, names_fit
-from zsl.encoders import pretrained
-from zsl.encoders.wording import clean_name, is_code
-from zsl.files.features import Features
-from zsl.methods.kernelmeans import KernelMeans
+from zsl.core.linalg import unit_rows
+from zsl.methods.default.kernelmeans import KernelMeans
 
 ENCODER = "plain[10]@aa + dual[48+text]@bb"
 TEXTS = [f"{size} {bird}" for size in ("great", "little", "red") for bird in "abcdefghijkl"]

@@ -9,9 +9,9 @@ from numpy.testing import assert_array_equal
 
 import zsl
 from zsl.methods import build
-from zsl.methods.eszsl import ESZSL
-from zsl.methods.kernelmeans import KernelMeans
-from zsl.methods.sae import SAE
+from zsl.methods.comparators.eszsl import ESZSL
+from zsl.methods.comparators.sae import SAE
+from zsl.methods.default.kernelmeans import KernelMeans
 
 
 class Weighted(zsl.ZeroShotEstimator):

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from tests.docs.markdown import ROOT, blocks
-from zsl.encoders.pretrained import IMAGE_ENCODER
+from zsl.app.encoders.pretrained import IMAGE_ENCODER
 
 BIRDS = ("heron", "ibis", "egret", "curlew")
 

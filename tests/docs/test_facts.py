@@ -7,10 +7,9 @@ from PIL import Image
 
 from book.experiments import agreement
 from tests.docs.markdown import ROOT, table_rows
-from zsl.basics import inputs
-from zsl.core import scoring
-from zsl.datasets import export
-from zsl.files import cells, pictures, rows
+from zsl.app.files import cells, pictures, rows
+from zsl.benchmarks import export
+from zsl.core import arrays, scoring
 from zsl.methods import cadavae, kernelmeans, refinement, sse
 
 UNITS = {"": 1, "million": 10**6, "GB": 10**9, "GiB": 2**30}
@@ -50,7 +49,7 @@ def test_the_limits_are_those_of_the_code():
         number, _, unit = limit.partition(" ")
         listed.append(int(number.replace(",", "")) * UNITS[unit])
     assert listed == [
-        inputs.MAX_COLUMNS,
+        arrays.MAX_COLUMNS,
         rows.MAX_BYTES,
         cells.MAX_PARQUET_CELLS,
         kernelmeans.KernelMeans.max_classes,

@@ -12,8 +12,8 @@ import pytest
 
 from book.experiments import record
 from tests.docs.markdown import PAGES, ROOT, blocks
+from zsl.benchmarks.fetch import NAMES
 from zsl.cli import main
-from zsl.datasets.fetch import NAMES
 
 #: Sections that change the source, and so are followed in a copy of it.
 METHOD, EXPERIMENT = "Adding a method", "Add an experiment"
@@ -26,7 +26,7 @@ def make_arguments(words):
 
 
 def run_command(words):
-    if words[:2] == ["zsl", "fetch"]:  # needs a network; tests/datasets uses a local server
+    if words[:2] == ["zsl", "fetch"]:  # needs a network; tests/benchmarks uses a local server
         assert words[2] in NAMES
     elif words[0] == "zsl":
         assert main(words[1:]) == 0, words

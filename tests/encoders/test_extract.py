@@ -14,13 +14,13 @@ import torch
 from PIL import Image
 
 import zsl
-from zsl.basics.linalg import unit_rows
+from zsl.app.encoders.converted import Converted
+from zsl.app.encoders.identity import parts
+from zsl.app.files.features import read_features
+from zsl.app.tables.reading import read_classes
 from zsl.cli import main
-from zsl.encoders.converted import Converted
-from zsl.encoders.identity import parts
-from zsl.files.features import read_features
-from zsl.methods.kernelmeans import KernelMeans
-from zsl.tables.reading import read_classes
+from zsl.core.linalg import unit_rows
+from zsl.methods.default.kernelmeans import KernelMeans
 
 
 def test_three_commands(photos, encoders, run):

@@ -11,12 +11,12 @@ import pytest
 from PIL import Image
 
 import zsl
-from zsl.basics.linalg import unit_rows
-from zsl.encoders import pretrained
-from zsl.encoders.cache import cache_folder
-from zsl.encoders.identity import parts
-from zsl.encoders.pretrained import load_encoder
-from zsl.files.tables import write_features
+from zsl.app.encoders import pretrained
+from zsl.app.encoders.cache import cache_folder
+from zsl.app.encoders.identity import parts
+from zsl.app.encoders.pretrained import load_encoder
+from zsl.app.files.tables import write_features
+from zsl.core.linalg import unit_rows
 
 transformers = pytest.importorskip("transformers")
 TEXTS = ["red", "blue cyan lime", "yellow " * 30]

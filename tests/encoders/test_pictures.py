@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from zsl.files.pictures import find_pictures, folder_labels, open_picture
+from zsl.app.files.pictures import find_pictures, folder_labels, open_picture
 
 
 def test_links_are_followed_but_not_round_a_loop(photos):

@@ -11,8 +11,8 @@ from joblib import parallel_config
 from scipy.stats import ttest_rel
 
 import zsl
-from zsl.evaluation import intervals, runs
-from zsl.evaluation.identity import model_digest
+from zsl.comparison import intervals, runs
+from zsl.comparison.identity import model_digest
 
 PLAIN = """
 import numpy as np
@@ -153,7 +153,7 @@ CHANGES = {
     "a description": "toy.prototypes.iloc[0, 0] += 1",
     "the sources": "toy.prototypes.columns = [f'{n % 2}:{n}' for n in range(8)]",
     "the encoder": "toy.encoder = 'other@1'",
-    "zsl": "monkeypatch.setattr('zsl.evaluation.identity._ZSL_SOURCE', '')",
+    "zsl": "monkeypatch.setattr('zsl.comparison.identity._ZSL_SOURCE', '')",
 }
 
 
@@ -175,7 +175,7 @@ def test_a_model_that_cannot_be_checked_is_not_cached(toy, mine, tmp_path):
 
 
 def test_a_new_process_finds_the_same_digest(mine, tmp_path):
-    code = "import plain, zsl.evaluation.identity as i; print(i.model_digest(plain.Plain()))"
+    code = "import plain, zsl.comparison.identity as i; print(i.model_digest(plain.Plain()))"
     setup = f"import sys; sys.path[:0] = {sys.path!r}; "
     printed = subprocess.check_output([sys.executable, "-c", setup + code], text=True)
     assert printed.strip() == model_digest(mine.Plain())

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import recall_score
 
 import zsl
-from zsl.datasets import feature_sets
+from zsl.benchmarks import feature_sets
 
 
 def test_figures_equal_independent_scoring(toy):

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from zsl.evaluation.cells import numbers_apart, to_csv
-from zsl.evaluation.latex import to_latex
+from zsl.comparison.cells import numbers_apart, to_csv
+from zsl.comparison.latex import to_latex
 
 
 def test_every_number_gets_a_column():

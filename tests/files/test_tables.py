@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 import zsl
-from zsl.files import cells
-from zsl.files.features import Features, read_features
-from zsl.files.names import as_text, from_text
-from zsl.files.tables import csv_text, write_features, write_table
-from zsl.tables.reading import read_classes
-from zsl.tables.texts import read_descriptions
-from zsl.tables.training import read_training
+from zsl.app.files import cells
+from zsl.app.files.features import Features, read_features
+from zsl.app.files.tables import csv_text, write_features, write_table
+from zsl.app.tables.reading import read_classes
+from zsl.app.tables.texts import read_descriptions
+from zsl.app.tables.training import read_training
+from zsl.disk.cell_text import as_text, from_text
 
 NAMES = ["NA", "007", "Grèbe, huppé", "zebra"]
 VALUES = [[0.5, 1, 1200.5], [1.25, 0, 3], [-2.5, 1, 40], [3.125, 1, 300]]

@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 import zsl
 from zsl.core.answers import plain_scores
-from zsl.methods.dsr import SOFTNESS, propagate
+from zsl.methods.transductive.dsr import SOFTNESS, propagate
 
 each_batch_method = pytest.mark.parametrize("name", ["sms", "dsr"])
 
@@ -88,7 +88,7 @@ def test_the_whole_batch_is_seen_at_once_in_any_order(name, training, monkeypatc
     whole = model.decision_function(X, table)
     assert np.abs(model.decision_function(X[:20], table) - whole[:20]).max() > 1e-3
     assert model.predict(X[:1], table).shape == (1,)
-    monkeypatch.setattr("zsl.basics.inputs.CHUNK_SIZE", 1000)
+    monkeypatch.setattr("zsl.core.arrays.CHUNK_SIZE", 1000)
     monkeypatch.setattr("zsl.core.answers.CHUNK_SIZE", 1000)
     rows = np.arange(len(X))[::-1]
     for [scores] in model.score_chunks(X, table, rows), plain_scores(model, X, table, rows):

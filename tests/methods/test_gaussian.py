@@ -8,12 +8,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import fractional_matrix_power
 
 import zsl
-from zsl.basics.linalg import rbf_kernel
 from zsl.core.labelled import LabelledFeatures
+from zsl.core.linalg import rbf_kernel
 from zsl.core.metrics import per_class_accuracy
 from zsl.core.training import Training
 from zsl.methods import gaussian
-from zsl.search.offsets import Wins
+from zsl.protocol.offsets import Wins
 
 
 def world(n_classes=60, size=30, n_features=60, unexplained=0.5):
@@ -129,7 +129,7 @@ def test_wins_give_the_accuracies_of_each_offset():
 
 def test_too_many_classes_are_refused_before_any_fit(monkeypatch):
     X, y, table = world(10_001, 1, 2)
-    monkeypatch.setattr("zsl.search.tuning.make_folds", None)
+    monkeypatch.setattr("zsl.protocol.tuning.make_folds", None)
     for fit in (zsl.make_model().fit, lambda *data: zsl.tune(zsl.make_model(), *data)):
         with pytest.raises(ValueError, match="up to 10,000 training classes; got 10,001"):
             fit(X, y, table)

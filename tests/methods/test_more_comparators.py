@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 
 import zsl
 from zsl.methods import classifiers, sse
-from zsl.methods.projected import mixtures
+from zsl.methods.comparators.projected import mixtures
 
 
 def fitted(name, uneven, **settings):

@@ -11,7 +11,7 @@ from torch.nn import functional
 import zsl
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.training import prepare
-from zsl.methods.loop import Hardware
+from zsl.methods.networks.loop import Hardware
 
 CPU = Hardware("cpu", "float32")
 X, Y, PROTOTYPES = [[1.0, 0.0], [3.0, -1.0], [0.0, 2.0]], [0, 0, 1], np.eye(2)

@@ -16,7 +16,7 @@ from zsl.core.fast_paths import group
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.training import prepare
 from zsl.methods import loop
-from zsl.methods.network import shuffled_rows
+from zsl.methods.networks.network import shuffled_rows
 
 SMALL = {
     "sadle": {"latent_size": 24, "batch_size": 16, "max_steps": 30, "learning_rate": 3e-3},

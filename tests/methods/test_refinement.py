@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 
 import zsl
-from zsl.basics.linalg import unit_rows
+from zsl.core.linalg import unit_rows
 from zsl.core.metrics import per_class_accuracy
 from zsl.methods import copies
-from zsl.methods.soft_kmeans import anchor_weight, concentration, cosines_to_centres
+from zsl.methods.transductive.soft_kmeans import anchor_weight, concentration, cosines_to_centres
 
 
 @pytest.fixture(params=["kernelmeans", "aoac", "eszsl"])
@@ -99,7 +99,7 @@ def test_the_anchor_weight_follows_what_pairs_of_images_share():
 
 def test_a_round_among_seen_and_unseen_classes_equals_a_literal_one(training, toy, monkeypatch):
     monkeypatch.setattr(copies, "_MARGINS", (1, 1))
-    monkeypatch.setattr("zsl.methods.refinement._MAX_OVERTURNED", 1)
+    monkeypatch.setattr("zsl.methods.transductive.refinement._MAX_OVERTURNED", 1)
     model, table = zsl.AOAC(seen_offset=0.1).fit(*training), toy.prototypes
     X = toy.X[toy.y % 3 == 0][:60]
     images, classes = unit_rows(model.transform(X)), unit_rows(model.embed_classes(table))

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import zsl
+from zsl.app.files.features import read_features
 from zsl.cli import main
-from zsl.files.features import read_features
 
 STORED = Path(__file__).parents[1] / "stored" / "release-0.1"
 ANSWERS = pd.read_csv(STORED / "answers.csv", index_col="method")

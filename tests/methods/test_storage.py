@@ -10,9 +10,9 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import zsl
-from zsl.files.atomic import atomic
+from zsl.app.storage import _checksum
+from zsl.disk.atomic import atomic
 from zsl.methods import METHODS
-from zsl.methods.storage import _checksum
 
 PROTOTYPES = np.array([[1.0, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [0, 1, 1], [1, 0, 1]])
 Y = np.arange(18) % 6

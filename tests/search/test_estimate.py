@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import zsl
-from zsl.search.estimate import chance_of_winning, from_classes
+from zsl.protocol.estimate import chance_of_winning, from_classes
 
 
 def problem(n_known, n_new, seed, noise=1.0):

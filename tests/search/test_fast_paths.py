@@ -13,7 +13,7 @@ from sklearn.model_selection import ParameterGrid
 from threadpoolctl import threadpool_limits
 
 import zsl
-from zsl.methods.loop import Hardware
+from zsl.methods.networks.loop import Hardware
 
 SHORT = {"max_steps": (20, 45), "epochs": (2, 5), "max_epochs": (2, 5)}
 
@@ -42,7 +42,7 @@ def test_each_method_searches_and_predicts_as_its_plain_subclass_does(each_metho
 def test_threads_choose_what_one_thread_does(training, monkeypatch, n_jobs):
     with threadpool_limits(1):
         alone = zsl.tune(zsl.AOAC(), *training)
-    monkeypatch.setattr("zsl.search.fast.blas_threads", lambda: 3)
+    monkeypatch.setattr("zsl.protocol.fast.blas_threads", lambda: 3)
     with parallel_config("threading", n_jobs=n_jobs):
         together = zsl.tune(zsl.AOAC(), *training)
     assert_frame_equal(alone.trials, together.trials)

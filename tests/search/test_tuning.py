@@ -8,10 +8,10 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 
 import zsl
-from zsl.core.holdout.folds import make_folds
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.metrics import Margins, per_class_accuracy
-from zsl.search.estimate import honest_accuracies
+from zsl.protocol.estimate import honest_accuracies
+from zsl.protocol.folds import make_folds
 
 
 def scrambled(data):

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import zsl
-from zsl.methods.eszsl import ESZSL
+from zsl.methods.comparators.eszsl import ESZSL
 
-pytestmark = pytest.mark.filterwarnings("ignore::zsl.files.cells.TableNotice")
+pytestmark = pytest.mark.filterwarnings("ignore::zsl.app.files.cells.TableNotice")
 RESPELLINGS = [str, str.upper, lambda s: s.replace(" ", "_"), lambda s: f" {s.replace('-', ' ')} "]
 QUICK = {"space": {"preprocess": ["whiten"]}, "validation_classes": ["Small Hawk", "Large Tiger"]}
 KNOWN = np.arange(16) < 12

@@ -11,9 +11,9 @@ import pytest
 
 import zsl
 from zsl.cli import main
-from zsl.files.atomic import atomic, atomic_folder
+from zsl.disk.atomic import atomic, atomic_folder
 
-pytestmark = pytest.mark.filterwarnings("ignore::zsl.files.cells.TableNotice")
+pytestmark = pytest.mark.filterwarnings("ignore::zsl.app.files.cells.TableNotice")
 FILES = [f"IMG_{n:03}.jpg" for n in range(60)]
 
 
@@ -144,7 +144,7 @@ def test_a_damaged_tensor_name_is_refused(study, folder):
 
 def test_the_next_write_clears_a_killed_command_but_not_a_live_one(tmp_path):
     script = (
-        "import sys; from zsl.files.atomic import atomic\n"
+        "import sys; from zsl.disk.atomic import atomic\n"
         "with atomic(sys.argv[1]) as draft: draft.touch(); print(draft, flush=True); input()"
     )
     command, pipe = [sys.executable, "-c", script, tmp_path / "a"], subprocess.PIPE

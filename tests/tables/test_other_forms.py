@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 import zsl
+from zsl.app.tables.traits import levels_in, read_amounts
 from zsl.cli import main
-from zsl.tables.traits import levels_in, read_amounts
 
-pytestmark = pytest.mark.filterwarnings("ignore::zsl.files.cells.TableNotice")
+pytestmark = pytest.mark.filterwarnings("ignore::zsl.app.files.cells.TableNotice")
 KNOWN = np.arange(16) < 12
 
 

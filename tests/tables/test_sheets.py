@@ -8,12 +8,12 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import zsl
-from zsl.files.cells import TableNotice
-from zsl.tables import gaps
-from zsl.tables.classes import Classes
-from zsl.tables.sources import source_names
+from zsl.app.files.cells import TableNotice
+from zsl.app.tables import gaps
+from zsl.app.tables.classes import Classes
+from zsl.app.tables.sources import source_names
 
-pytestmark = pytest.mark.filterwarnings("ignore::zsl.files.cells.TableNotice")
+pytestmark = pytest.mark.filterwarnings("ignore::zsl.app.files.cells.TableNotice")
 NAN = np.nan
 
 

@@ -8,8 +8,8 @@ from typer import Argument, BadParameter, Option
 
 import zsl
 from zsl.cli import options
-from zsl.files.atomic import atomic
-from zsl.files.outputs import FIGURE, Kind, claim_output, is_marked, starts_with
+from zsl.disk.atomic import atomic
+from zsl.disk.outputs import FIGURE, Kind, claim_output, is_marked, starts_with
 from zsl.methods import METHODS
 
 _METHOD_HELP = f"{', '.join(METHODS)}, or your own as module:Class. Repeatable."
@@ -56,8 +56,8 @@ def compare(
     force: options.Force = False,
 ) -> None:
     """Tune several methods alike, and test their differences."""
-    from zsl.evaluation.cells import to_csv
-    from zsl.evaluation.comparison import SUFFIXES
+    from zsl.comparison.cells import to_csv
+    from zsl.comparison.result import SUFFIXES
 
     outputs = outputs or []
     written = [*outputs, paired] if paired else outputs
@@ -101,7 +101,7 @@ def _feature_sets(
     names: list[str], features: list[str], root: Path | None
 ) -> list[tuple[str, str | None]]:
     """Give each data set those of ``features`` that it has."""
-    from zsl.datasets import feature_sets
+    from zsl.benchmarks import feature_sets
 
     if not features:
         return [(name, None) for name in names]

@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 import zsl
 from zsl.cli import options, printing
-from zsl.files.atomic import atomic
-from zsl.files.outputs import FIGURE, MARK, claim_output
+from zsl.disk.atomic import atomic
+from zsl.disk.outputs import FIGURE, MARK, claim_output
 from zsl.methods import DEFAULT_METHOD
 
 

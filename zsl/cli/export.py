@@ -18,9 +18,9 @@ def export(
     seed: options.Seed = 0,
 ) -> None:
     """Write res101.mat and att_splits.mat, for other people's code."""
-    from zsl.datasets.export import write_xlsa17
-    from zsl.datasets.own import split_classes
-    from zsl.tables.training import read_training
+    from zsl.app.splitting import split_classes
+    from zsl.app.tables.training import read_training
+    from zsl.benchmarks.export import write_xlsa17
 
     known, y, table = read_training(features, classes, labels, options.column_roles(columns))
     data = split_classes(known, y, table, seed, unseen)

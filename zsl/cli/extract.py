@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from zsl.cli import options, printing
-from zsl.files.outputs import Kind, claim_output
+from zsl.disk.outputs import Kind, claim_output
 
 
 def extract(
@@ -31,13 +31,13 @@ def extract(
     force: options.Force = False,
 ) -> None:
     """Turn pictures into features, or class names into vectors."""
-    from zsl.encoders.corrections import keep_corrections
-    from zsl.encoders.extract import Pictures, embed_texts, extract_pictures, load_encoders
-    from zsl.encoders.pretrained import TEXT_ENCODER
-    from zsl.encoders.wording import clean_name
-    from zsl.files import tables
-    from zsl.files.cells import TABLE_SUFFIXES
-    from zsl.tables.texts import read_descriptions
+    from zsl.app.encoders.corrections import keep_corrections
+    from zsl.app.encoders.extract import Pictures, embed_texts, extract_pictures, load_encoders
+    from zsl.app.encoders.pretrained import TEXT_ENCODER
+    from zsl.app.files import tables
+    from zsl.app.files.cells import TABLE_SUFFIXES
+    from zsl.app.names.wording import clean_name
+    from zsl.app.tables.texts import read_descriptions
 
     source.stat()
     is_table = source.suffix.lower() in TABLE_SUFFIXES and not source.is_dir()
@@ -64,13 +64,13 @@ def extract(
 
 
 def _holds_features(path: Path) -> bool:
-    from zsl.files.features import read_features
+    from zsl.app.files.features import read_features
 
     return read_features(path).encoder is not None
 
 
 def _holds_texts(path: Path) -> bool:
-    from zsl.encoders.identity import TEXT_COLUMN
-    from zsl.files.cells import read_sheet
+    from zsl.app.encoders.identity import TEXT_COLUMN
+    from zsl.app.files.cells import read_sheet
 
     return all(map(TEXT_COLUMN.fullmatch, read_sheet(path).headings[1:] or [""]))

@@ -12,6 +12,6 @@ def fetch(
     root: options.Root = None,
 ) -> None:
     """Download benchmark data."""
-    from zsl.datasets.fetch import fetch
+    from zsl.benchmarks.fetch import fetch
 
     print(f"{name} is in {fetch(name, root)}")

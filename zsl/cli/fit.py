@@ -8,7 +8,7 @@ from typer import Option
 
 import zsl
 from zsl.cli import options, printing
-from zsl.files.outputs import MODEL, claim_output
+from zsl.disk.outputs import MODEL, claim_output
 from zsl.methods import DEFAULT_METHOD
 
 
@@ -26,12 +26,12 @@ def fit(
     force: options.Force = False,
 ) -> None:
     """Learn from known classes and save the model."""
+    from zsl.app.files.cells import TableNotice
+    from zsl.app.tables.training import read_training
     from zsl.core import answers
     from zsl.core.labelled import LabelledFeatures
     from zsl.core.parameters import all_settings
-    from zsl.files.cells import TableNotice
-    from zsl.search.space import seeded
-    from zsl.tables.training import read_training
+    from zsl.protocol.space import seeded
 
     claim_output(output, MODEL, force, features, classes, labels)
     model, pinned = options.build_model(method, settings)

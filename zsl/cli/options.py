@@ -81,7 +81,7 @@ def build_model(method: str, pairs: list[str] | None) -> tuple["ZeroShotEstimato
 
 def column_roles(pairs: list[str] | None) -> dict[str, str]:
     """Read the values of ``--column``."""
-    from zsl.files.headings import ROLES
+    from zsl.app.files.headings import ROLES
 
     roles = {}
     for name, equals, role in (pair.rpartition("=") for pair in pairs or []):

@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 import zsl
 from zsl.cli import options
-from zsl.files.atomic import atomic
-from zsl.files.outputs import Kind, claim_output, is_marked, starts_with
+from zsl.disk.atomic import atomic
+from zsl.disk.outputs import Kind, claim_output, is_marked, starts_with
 
 # A table with any other column holds someone's notes.
 _HEADER = r"id(,(prediction|score|probability)(_\d+)?|,transductive|,unfamiliar){2,}\r?\n"
@@ -49,8 +49,8 @@ def predict(
     """Choose among the classes of a table, and print CSV."""
     import pandas as pd
 
-    from zsl.evaluation.predictions import features_for, predictions, read_candidates, with_skipped
-    from zsl.files.tables import csv_text
+    from zsl.app.files.tables import csv_text
+    from zsl.app.reports.predictions import features_for, predictions, read_candidates, with_skipped
 
     if output:
         options.check_suffix(output, [".csv"])
@@ -68,7 +68,7 @@ def predict(
     depth = max(top_k, 2) if report else top_k  # a report names the runner-up
     blocks = predictions(model, unknown, candidates, depth, transductive)
     if report:
-        from zsl.evaluation.report import write_report
+        from zsl.app.reports.report import write_report
 
         answers = pd.concat(blocks, ignore_index=True)
         write_report(report, model, unknown, candidates, answers, pictures)

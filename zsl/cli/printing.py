@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from zsl.basics.spelling import key, listed
+from zsl.core.spelling import key, listed
 
 if TYPE_CHECKING:
+    from zsl.app.files.features import Features
     from zsl.core.labelled import LabelledFeatures
-    from zsl.evaluation.evaluate import Evaluation
-    from zsl.files.features import Features
-    from zsl.search.tuning import Estimate
+    from zsl.protocol.evaluate import Evaluation
+    from zsl.protocol.tuning import Estimate
 
 # The full lists are in --json.
 _SHOWN = 5
@@ -24,7 +24,7 @@ def features_line(features: "Features") -> str:
 
 def reading_lines(features: "Features", data: "LabelledFeatures", model: Any) -> Iterator[str]:
     """Say how the tables were read."""
-    from zsl.encoders.names import made_from_names, text_part
+    from zsl.app.names.embedding import made_from_names, text_part
 
     words = {"label": "labels", "id": "ids", "ignore": "left out"}
     others = {
@@ -71,7 +71,7 @@ def estimate_line(estimate: "Estimate | None") -> str:
 
 def forecast_lines(model: Any) -> Iterator[str]:
     """Name the new classes that are closest to each other, and the traits that matter most."""
-    from zsl.evaluation.forecast import MAX_CLASSES, forecast
+    from zsl.app.reports.forecast import MAX_CLASSES, forecast
 
     n_new = (~model.seen_mask()).sum() if model.known_ else 0
     if not 2 <= n_new <= MAX_CLASSES:

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from zsl.basics.inputs import CHUNK_SIZE, as_array, as_matrix, take_rows
+from zsl.app.names.embedding import is_bare
+from zsl.app.tables.classes import Classes
+from zsl.app.tables.reading import is_numbers
+from zsl.core.arrays import CHUNK_SIZE, as_array, as_matrix, take_rows
 from zsl.core.known import KnownInput
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.scoring import scores_whole_batch
 from zsl.core.state import FittedState
-from zsl.encoders.names import is_bare
-from zsl.tables.classes import Classes
-from zsl.tables.reading import is_numbers
 
 
 def declares_fast_paths(model: Any) -> bool:

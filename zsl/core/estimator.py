@@ -6,19 +6,19 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 
+from zsl.app.confidence.mixin import ConfidenceMixin
+from zsl.app.confidence.sample import Sample
+from zsl.app.names.weights import weigh_names
+from zsl.app.tables.classes import Classes, warn_of_twins
 from zsl.core import scoring
 from zsl.core.answers import as_candidates, as_input, plain_scores
-from zsl.core.confidence.mixin import ConfidenceMixin
-from zsl.core.confidence.sample import Sample
 from zsl.core.fast_paths import FastPaths
 from zsl.core.known import KnownInput
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.metrics import per_class_accuracy
-from zsl.core.names.weights import weigh_names
 from zsl.core.parameters import Parameters, redefined_settings
 from zsl.core.preprocess import Preprocessing
 from zsl.core.training import Training, prepare
-from zsl.tables.classes import Classes, warn_of_twins
 
 Grid = dict[str, Sequence[Any]]
 

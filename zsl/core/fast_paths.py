@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from zsl.basics.linalg import ReducedGram
+from zsl.core.linalg import ReducedGram
 from zsl.core.parameters import all_settings
 from zsl.core.training import Training
 

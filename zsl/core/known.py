@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from zsl.basics.inputs import as_matrix, chunks, column_names, column_order
+from zsl.app.encoders.applying import as_rows
+from zsl.app.files.features import Features, is_unread, read_features
+from zsl.app.files.numbers import refuse_gap_codes
+from zsl.app.names.embedding import is_bare, made_from_names, text_part, with_texts
+from zsl.app.names.wording import class_texts
+from zsl.app.tables.candidates import Fitted, conform, seen_numbers
+from zsl.app.tables.classes import Classes
+from zsl.app.tables.description import Description
+from zsl.app.tables.reading import tidy_like
+from zsl.core.arrays import as_matrix, chunks, column_names, column_order
 from zsl.core.labelled import LabelledFeatures
-from zsl.encoders.applying import as_rows
-from zsl.encoders.names import is_bare, made_from_names, text_part, with_texts
-from zsl.encoders.wording import class_texts
-from zsl.files.features import Features, is_unread, read_features
-from zsl.files.numbers import refuse_gap_codes
-from zsl.tables.candidates import Fitted, conform, seen_numbers
-from zsl.tables.classes import Classes
-from zsl.tables.description import Description
-from zsl.tables.reading import tidy_like
 
 _CHECKED = "zsl_checked"
 

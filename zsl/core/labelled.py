@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 
-from zsl.basics.inputs import CHUNK_SIZE, as_matrix, chunks, column_names, take_rows
-from zsl.basics.sums import ClassRows, ClassSums
+from zsl.app.files.encoded import Encoded
+from zsl.app.files.features import Features, named_features
+from zsl.app.files.numbers import refuse_gap_codes
+from zsl.app.names.embedding import is_bare, with_texts
+from zsl.app.tables.classes import Classes
+from zsl.app.tables.reading import tidy
+from zsl.app.tables.training import read_labelled
+from zsl.core.arrays import CHUNK_SIZE, as_matrix, chunks, column_names, take_rows
 from zsl.core.preprocess import RECIPES, apply_first_step
-from zsl.encoders.names import is_bare, with_texts
-from zsl.files.encoded import Encoded
-from zsl.files.features import Features, named_features
-from zsl.files.numbers import refuse_gap_codes
-from zsl.tables.classes import Classes
-from zsl.tables.reading import tidy
-from zsl.tables.training import read_labelled
+from zsl.core.sums import ClassRows, ClassSums
 
 # Past this many features, and with under half as many images, the images' Gram matrix is used.
 _WIDE = 4096

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from zsl.basics.linalg import unit_rows
-from zsl.basics.sums import ClassRows, ClassSums
+from zsl.core.linalg import unit_rows
+from zsl.core.sums import ClassRows, ClassSums
 from zsl.core.whitening import whitening
 
 

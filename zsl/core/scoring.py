@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from zsl.basics.inputs import as_matrix
-from zsl.basics.linalg import row_lengths, squared_distances, unit_rows
+from zsl.core.arrays import as_matrix
 from zsl.core.known import Candidates
+from zsl.core.linalg import row_lengths, squared_distances, unit_rows
 from zsl.core.preprocess import apply_first_step, scale_prototypes
 from zsl.core.state import FittedState
 

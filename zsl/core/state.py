@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from zsl.core.confidence.calibration import Calibration
-from zsl.core.confidence.familiarity import Familiarity
-from zsl.core.confidence.sample import Sample
+from zsl.app.confidence.calibration import Calibration
+from zsl.app.confidence.familiarity import Familiarity
+from zsl.app.confidence.sample import Sample
+from zsl.app.names.evidence import NameEvidence
 from zsl.core.known import KnownInput
 from zsl.core.labelled import LabelledFeatures
-from zsl.core.names.evidence import NameEvidence
 from zsl.core.preprocess import FeatureMap, PrototypeMap
 
 

@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from zsl.basics.inputs import chunks
-from zsl.basics.linalg import ReducedGram, add_gram, solve_once
-from zsl.basics.sums import ClassRows, ClassSums
+from zsl.core.arrays import chunks
 from zsl.core.labelled import LabelledFeatures
+from zsl.core.linalg import ReducedGram, add_gram, solve_once
 from zsl.core.preprocess import RECIPES, FeatureMap, PrototypeMap
+from zsl.core.sums import ClassRows, ClassSums
 from zsl.settings import check_settings
 
 T = TypeVar("T")

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cholesky, lapack, solve_triangular
 
-from zsl.basics.linalg import checked
-from zsl.basics.sums import ClassRows, ClassSums
-from zsl.basics.threads import one_thread
+from zsl.core.linalg import checked
+from zsl.core.sums import ClassRows, ClassSums
+from zsl.core.threads import one_thread
 
 
 class Whitening(NamedTuple):

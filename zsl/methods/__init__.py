@@ -1,13 +1,23 @@
-"""The methods by name. A method's module is imported only when it is asked for."""
+"""The methods by name. A method's module is imported only when it is asked for.
 
+Start with ``aoac.py`` and ``sadle.py``. The other methods are in the `FOLDERS`, but no import need
+say which: ``zsl.methods.sae`` is ``zsl.methods.comparators.sae``.
+"""
+
+import sys
 from importlib import import_module
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
 from inspect import signature
 from pkgutil import resolve_name
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from zsl.core.estimator import ZeroShotEstimator
 
+FOLDERS = ("default", "comparators", "networks", "transductive")
 DEFAULT_METHOD = "kernelmeans"
 # Each name is also a module of this package, which holds the class.
 METHODS = {
@@ -34,6 +44,23 @@ METHODS = {
     "sms": "SMS",
     "dsr": "DSR",
 }
+
+
+class _ShortNames(Loader):
+    """Import ``zsl.methods.NAME`` from whichever of the `FOLDERS` has it."""
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        package, _dot, module = name.rpartition(".")
+        places = (f"{package}.{folder}.{module}" for folder in FOLDERS if package == __name__)
+        found = next(filter(find_spec, places), None)
+        return ModuleSpec(name, self, loader_state=found) if found else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        assert module.__spec__ is not None
+        sys.modules[module.__name__] = import_module(module.__spec__.loader_state)
+
+
+sys.meta_path.append(_ShortNames())
 
 
 def make_model(name: str = DEFAULT_METHOD, /, **settings: Any) -> "ZeroShotEstimator":
@@ -79,7 +106,7 @@ def find_class(name: str) -> type:
 
 
 def _resolve(name: str) -> Any:
-    from zsl.basics.spelling import suggest
+    from zsl.core.spelling import suggest
 
     if (key := name.strip().lower()) in METHODS:
         return getattr(import_module(f"{__name__}.{key}"), METHODS[key])
@@ -97,7 +124,7 @@ def build(
     kind: type["ZeroShotEstimator"], name: str, settings: dict[str, Any]
 ) -> "ZeroShotEstimator":
     """Call ``kind``, or say which setting is unknown or missing."""
-    from zsl.basics.spelling import suggest
+    from zsl.core.spelling import suggest
 
     known = signature(kind).parameters
     for setting in settings:
@@ -116,9 +143,6 @@ def build(
 def method_name(model: Any) -> str:
     """Return the name that `make_model` takes for this model's class."""
     kind = type(model)
-    package, _, module = kind.__module__.rpartition(".")
-    return (
-        module
-        if package == __name__ and module in METHODS
-        else f"{kind.__module__}:{kind.__qualname__}"
-    )
+    module = kind.__module__.rpartition(".")[2]
+    is_ours = kind.__module__.startswith(f"{__name__}.") and module in METHODS
+    return module if is_ours else f"{kind.__module__}:{kind.__qualname__}"

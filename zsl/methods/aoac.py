@@ -12,10 +12,10 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from zsl.basics.linalg import ReducedGram, range_of, solve_sylvester
-from zsl.basics.threads import one_thread
 from zsl.core.estimator import Folds, Grid, ZeroShotEstimator
-from zsl.core.fast_paths import Checkpoints, FastPaths, SharedBasis, in_feature_space
+from zsl.core.fast_paths import Checkpoints, FastPaths, SharedBasis
+from zsl.core.linalg import ReducedGram, range_of, solve_sylvester
+from zsl.core.threads import one_thread
 from zsl.core.training import Training
 from zsl.settings import Count, NonNegative, Positive
 
@@ -155,9 +155,7 @@ class AOAC(ZeroShotEstimator):
         "max_iter": (1, 2, 3, 5),
     }
     search_folds = Folds(4)
-    fast_paths = FastPaths(
-        SharedBasis(diagonal=True), Checkpoints("max_iter", learn_runs), in_feature_space
-    )
+    fast_paths = FastPaths(SharedBasis(diagonal=True), Checkpoints("max_iter", learn_runs))
 
     def learn(self, train: Training) -> None:
         sums, history = train.shared(moments), []

@@ -14,7 +14,7 @@ import numpy as np
 from zsl.core.estimator import Grid
 from zsl.core.fast_paths import Checkpoints, FastPaths
 from zsl.core.training import Training
-from zsl.methods.network import (
+from zsl.methods.networks.network import (
     Weights,
     Width,
     cross_entropy,
@@ -26,13 +26,13 @@ from zsl.methods.network import (
     stacked_runs,
     uniform,
 )
-from zsl.methods.semantic import SMALL_GAIN, SemanticNetwork
+from zsl.methods.networks.semantic import SMALL_GAIN, SemanticNetwork
 from zsl.settings import Count, NonNegative
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from zsl.methods.loop import Hardware
+    from zsl.methods.networks.loop import Hardware
 
 #: The stopping points that tuning compares.
 CHECKPOINTS = (100, 250, 500, 750, 1000, 1250, 1500)

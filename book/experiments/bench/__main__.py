@@ -11,8 +11,8 @@ from book.experiments.bench.timing import Timing
 from book.experiments.lab import Lab, Record
 from book.experiments.record import record
 from book.experiments.studies import Experiment
-from zsl.datasets import feature_sets
-from zsl.datasets.dataset import Dataset
+from zsl.benchmarks import feature_sets
+from zsl.protocol.dataset import Dataset
 
 
 @cache

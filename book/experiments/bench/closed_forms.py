@@ -18,14 +18,14 @@ import zsl
 from book.experiments import textbook
 from book.experiments.bench import plain_eszsl
 from book.experiments.bench.timing import Timing, best_of, case_name
+from zsl.benchmarks import data_root
 from zsl.core.estimator import ZeroShotEstimator
-from zsl.core.holdout.folds import make_folds
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.metrics import per_class_accuracy
-from zsl.datasets import data_root
-from zsl.datasets.dataset import Dataset
-from zsl.datasets.splits import class_folds, rank_within_class
-from zsl.search.trials import run_trials
+from zsl.protocol.dataset import Dataset
+from zsl.protocol.folds import make_folds
+from zsl.protocol.splits import class_folds, rank_within_class
+from zsl.protocol.trials import run_trials
 
 LAMBDAS, N_ITER = (0.2, 10.0), 5
 

@@ -13,9 +13,9 @@ from scipy.io import loadmat
 
 import zsl
 from book.experiments.bench.timing import ZSL, Timing, run_python
-from zsl.encoders.devices import choose_device
-from zsl.encoders.pretrained import IMAGE_ENCODER, load_encoder
-from zsl.files.features import read_features
+from zsl.app.encoders.devices import choose_device
+from zsl.app.encoders.pretrained import IMAGE_ENCODER, load_encoder
+from zsl.app.files.features import read_features
 
 _PLAIN = Path(__file__).with_name("plain_encoder.py"), IMAGE_ENCODER
 _N_CLASSES = 8

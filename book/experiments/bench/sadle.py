@@ -15,9 +15,9 @@ from zsl.core.labelled import LabelledFeatures
 from zsl.core.metrics import per_class_accuracy
 from zsl.core.scoring import similarity
 from zsl.core.training import Training, prepare
-from zsl.datasets.dataset import Dataset
-from zsl.methods.loop import Hardware
+from zsl.methods.networks.loop import Hardware
 from zsl.methods.sadle import SADLE
+from zsl.protocol.dataset import Dataset
 
 STRIDE = 100  # steps between looks at the validation accuracy
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import NamedTuple, TypeVar
 
-from zsl.datasets.dataset import Dataset
+from zsl.protocol.dataset import Dataset
 
 T = TypeVar("T")
 #: The arguments with which Python runs the ``zsl`` command.

@@ -12,7 +12,7 @@ import zsl
 from book.experiments.recipes import awa, cub, cub2010
 from book.experiments.recipes.root import Root
 from book.experiments.recipes.sources import HOST, SOURCES, Downloads, manifest
-from zsl.datasets import data_root, feature_sets
+from zsl.benchmarks import data_root, feature_sets
 
 
 def _split_files(root: Root) -> None:

@@ -11,7 +11,7 @@ from scipy.linalg import eigh
 
 from book.experiments.recipes.root import Root, among, class_rows, save_features
 from book.experiments.recipes.sources import listed
-from zsl.basics.progress import progress
+from zsl.core.progress import progress
 
 HISTOGRAMS = "lss", "sift", "surf", "rgsift", "phog"
 DIMENSIONS = 1024

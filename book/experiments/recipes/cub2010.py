@@ -11,8 +11,8 @@ from book.experiments import vision_language
 from book.experiments.recipes import cub, encoders
 from book.experiments.recipes.root import Root, among, class_rows, save_features
 from book.experiments.recipes.sources import listed
-from zsl.files.atomic import atomic_folder
-from zsl.files.features import Features
+from zsl.app.files.features import Features
+from zsl.disk.atomic import atomic_folder
 
 #: Under the root. It has a folder for each class.
 PHOTOGRAPHS = "CUB2010/photographs"

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from book.experiments.recipes.sources import checksum
-from zsl.encoders.checkpoint import Checkpoint
-from zsl.files.atomic import atomic_folder
+from zsl.app.encoders.checkpoint import Checkpoint
+from zsl.disk.atomic import atomic_folder
 
 
 class Network(NamedTuple):

@@ -12,9 +12,9 @@ import pandas as pd
 from scipy.io import savemat
 
 from book.experiments.recipes.sources import Downloads
-from zsl.datasets.xlsa17 import SPLIT_FILE
-from zsl.files.atomic import atomic
-from zsl.files.matfile import MatFile
+from zsl.benchmarks.xlsa17 import SPLIT_FILE
+from zsl.disk.atomic import atomic
+from zsl.disk.matfile import MatFile
 
 _CLASS_VARIABLES = "att", "original_att", "allclasses_names"
 

@@ -11,8 +11,8 @@ from urllib.parse import quote
 import pandas as pd
 import requests
 
-from zsl.basics.progress import progress
-from zsl.datasets.download import download
+from zsl.benchmarks.download import download
+from zsl.core.progress import progress
 
 HOST = "https://raw.githubusercontent.com"
 _CONNECTIONS = 4

@@ -12,8 +12,8 @@ from book.experiments import ridge
 from book.experiments.lab import Lab, Record, measured
 from book.experiments.studies import experiment
 from book.experiments.studies.aoac_tables import ITERATIONS, first_update, iterated, searched
-from zsl.basics.linalg import unit_rows
-from zsl.datasets.dataset import Dataset
+from zsl.core.linalg import unit_rows
+from zsl.protocol.dataset import Dataset
 
 
 @experiment("standard")

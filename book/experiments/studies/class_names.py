@@ -9,13 +9,13 @@ from book.experiments import vision_language
 from book.experiments.data import reduced
 from book.experiments.lab import Lab, Record, measured
 from book.experiments.studies import experiment
-from zsl.basics.linalg import unit_rows
+from zsl.app.names.embedding import embed_names, text_part
+from zsl.app.names.wording import class_texts
+from zsl.benchmarks import data_root
+from zsl.core.linalg import unit_rows
 from zsl.core.metrics import Margins, class_accuracies
-from zsl.datasets import data_root
-from zsl.datasets.dataset import Dataset
-from zsl.encoders.names import embed_names, text_part
-from zsl.encoders.wording import class_texts
 from zsl.methods import DEFAULT_METHOD
+from zsl.protocol.dataset import Dataset
 
 #: The feature set that SigLIP's is joined to.
 JOINED_TO = "dinov2_small"

@@ -18,13 +18,13 @@ import zsl
 from book.experiments import strangers
 from book.experiments.lab import Lab, Record
 from book.experiments.studies import experiment
-from zsl.core.confidence.calibration import calibration_error
+from zsl.app.confidence.calibration import calibration_error
+from zsl.app.files.cells import TableNotice
+from zsl.app.reports.traits import Traits
 from zsl.core.metrics import per_class_accuracy
-from zsl.datasets.dataset import Dataset
-from zsl.datasets.splits import class_folds, evenly, rank_within_class
-from zsl.evaluation.traits import Traits
-from zsl.files.cells import TableNotice
 from zsl.methods import DEFAULT_METHOD
+from zsl.protocol.dataset import Dataset
+from zsl.protocol.splits import class_folds, evenly, rank_within_class
 
 KNOWN_COUNTS, NEW_COUNTS = (6, 10, 20, 40), (2, 5, 12, 30)
 ORDINARY = "ordinary rows"

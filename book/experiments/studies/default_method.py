@@ -9,9 +9,9 @@ import zsl
 from book.experiments.lab import BOTH, Lab, Record, measured
 from book.experiments.studies import experiment
 from zsl.core.metrics import per_class_accuracy, per_image_accuracy
-from zsl.datasets.splits import rank_within_class
-from zsl.evaluation.evaluate import score
 from zsl.methods import DEFAULT_METHOD
+from zsl.protocol.evaluate import score
+from zsl.protocol.splits import rank_within_class
 
 WHOLE, START = "the whole method", "the starting point"
 ABLATIONS: dict[str, dict[str, Any]] = {

@@ -11,9 +11,9 @@ from book.experiments.lab import Lab, Record
 from book.experiments.studies import experiment
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.metrics import class_accuracies
-from zsl.datasets.dataset import Dataset
-from zsl.datasets.splits import rank_within_class
 from zsl.methods import DEFAULT_METHOD
+from zsl.protocol.dataset import Dataset
+from zsl.protocol.splits import rank_within_class
 
 BOTH, PICTURES = "description and pictures", "pictures alone"
 VARIANTS: dict[str, dict[str, Any]] = {BOTH: {}, PICTURES: {"noise_weight": 0.0, "lift": 0.0}}

@@ -8,8 +8,8 @@ import zsl
 from book.experiments.lab import Lab, Record
 from book.experiments.studies import experiment
 from zsl.core.metrics import per_class_accuracy
-from zsl.datasets.splits import rank_within_class
 from zsl.methods import DEFAULT_METHOD
+from zsl.protocol.splits import rank_within_class
 
 N_CLASSES, N_PICTURES, N_COPIES = 5, 6, 10
 #: The noise in a copy, as a share of each feature's standard deviation.

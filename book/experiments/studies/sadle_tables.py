@@ -8,13 +8,13 @@ import pandas as pd
 
 from book.experiments.lab import ATTRIBUTES, BOTH, WORDS, Lab, Record, measured
 from book.experiments.studies import experiment
-from zsl.basics.linalg import unit_rows
-from zsl.datasets import data_root, feature_sets
-from zsl.datasets.dataset import Dataset
-from zsl.datasets.splits import rank_within_class
-from zsl.datasets.xlsa17 import OFFICIAL_SETS, find_folder, load_split
-from zsl.evaluation.evaluate import Evaluation
+from zsl.benchmarks import data_root, feature_sets
+from zsl.benchmarks.xlsa17 import OFFICIAL_SETS, find_folder, load_split
+from zsl.core.linalg import unit_rows
 from zsl.methods.sadle import CHECKPOINTS
+from zsl.protocol.dataset import Dataset
+from zsl.protocol.evaluate import Evaluation
+from zsl.protocol.splits import rank_within_class
 
 FULL, AUTOENCODER = "CE, LE, CLFR, SA", "AE, LE, CLFR, SA"
 NO_CLASSIFIER, NO_ALIGNMENT, NEITHER = "CE, LE, SA", "CE, LE, CLFR", "CE, LE"

@@ -10,10 +10,10 @@ import numpy as np
 from book.experiments.lab import LIVE_SETTINGS, Lab, Record, measured
 from book.experiments.studies import experiment
 from zsl.core.metrics import class_accuracies
-from zsl.datasets.dataset import Dataset
-from zsl.evaluation.evaluate import Evaluation, score
-from zsl.methods.refinement import refine
-from zsl.methods.transductive import fit_transductive
+from zsl.methods.transductive.continuation import fit_transductive
+from zsl.methods.transductive.refinement import refine
+from zsl.protocol.dataset import Dataset
+from zsl.protocol.evaluate import Evaluation, score
 
 #: The values of ``means``, and what the book calls them.
 MEANS = {

@@ -9,12 +9,12 @@ from sklearn.model_selection import ParameterGrid
 import zsl
 from book.experiments.lab import Lab, Record
 from book.experiments.studies import experiment
-from zsl.core.holdout.folds import Fold
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.preprocess import SEARCHED_RECIPES
-from zsl.datasets.dataset import Dataset
-from zsl.datasets.splits import class_folds, rank_within_class
-from zsl.search.trials import run_trials
+from zsl.protocol.dataset import Dataset
+from zsl.protocol.folds import Fold
+from zsl.protocol.splits import class_folds, rank_within_class
+from zsl.protocol.trials import run_trials
 
 _MIN_CLASSES, _MAX_PER_CLASS, _DRAWS = 8, 50, 200
 

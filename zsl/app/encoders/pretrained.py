@@ -1,0 +1,167 @@
+"""Pretrained networks that turn pictures and text into vectors."""
+
+import hashlib
+import re
+import shutil
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from zsl.app.encoders.cache import cache_file, cache_folder, open_vectors
+from zsl.app.encoders.checkpoint import Checkpoint, first_line
+from zsl.app.encoders.converted import Converted, convert
+from zsl.app.encoders.devices import choose_device
+from zsl.app.encoders.identity import Part, as_part
+from zsl.core.progress import progress
+
+if TYPE_CHECKING:
+    from zsl.app.encoders.networks import PictureNetwork
+
+# Small, openly licensed, and far better on fine-grained classes than an ImageNet classifier.
+IMAGE_ENCODER = "facebook/dinov2-small"
+TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_TEXT_BATCH, _KEPT_LOADED = 32, 4
+_PINNED = re.compile(r"[\w.-]+(/[\w.-]+)?@[0-9a-f]{40}")
+_loaded: dict[str, "Encoder"] = {}
+
+
+class Encoder:
+    """A Hugging Face model, from `load_encoder`. Each network loads when it is first needed.
+
+    Equal digests mean equal vectors, wherever the files are kept. A ``released`` encoder gives
+    the vectors of version 0.1.
+    """
+
+    def __init__(self, name: str, digest: str, released: bool = False) -> None:
+        self.name, self.digest, self.released = name, digest, released
+        self._converted: dict[int, Converted | None] = {}
+        self._text_networks: dict[str, Callable[[list[str]], np.ndarray]] = {}
+
+    @property
+    def short_name(self) -> str:
+        """The name without a hub model's revision."""
+        return self.name.partition("@")[0] if _PINNED.fullmatch(self.name) else self.name
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        """The model's files, which must still be those that the digest stands for."""
+        found = Checkpoint.find(self.name)
+        digest = found.released_digest() if self.released else found.digest()
+        if digest != self.digest:
+            raise ValueError(
+                f"the input would go through the encoder {found.name}@{digest}, but the model was "
+                f"fitted on features from the encoder with the digest {self.digest}; make both "
+                "with the same one"
+            )
+        return found
+
+    def part(self, width: int) -> Part:
+        """Identify this encoder as the maker of ``width`` columns."""
+        if self.released:
+            return Part(self.name, self.digest, slice(None))
+        files = self.checkpoint
+        return Part(self.name, self.digest, slice(0, width), files.is_dual and files.has_tokeniser)
+
+    @cached_property
+    def picture_network(self) -> "PictureNetwork":
+        """The network in torch, for a GPU, for bfloat16 and for models that do not convert."""
+        checkpoint = self.checkpoint
+        with checkpoint.loading("an image"):
+            from zsl.app.encoders.networks import PictureNetwork
+
+            return PictureNetwork(checkpoint, self.released)
+
+    def converted(self, threads: int) -> Converted | None:
+        """Return the network in ONNX Runtime, converting it on first use; or None if that fails."""
+        if threads not in self._converted:
+            self._converted[threads] = self._convert(threads)
+        return self._converted[threads]
+
+    def _convert(self, threads: int) -> Converted | None:
+        folder = cache_folder() / f"{self.digest}-1"
+        with suppress(Exception):  # absent, damaged, or from a later ONNX Runtime
+            return Converted(folder, threads)
+        shutil.rmtree(folder, ignore_errors=True)
+        network = self.picture_network
+        try:
+            convert(network, folder)
+        except Exception as error:  # an exporter can raise almost anything
+            if not folder.exists():  # if it does, another process has just converted it
+                message = f"{self.name} runs in torch, which is slower: {first_line(error)}"
+                warnings.warn(message, stacklevel=1)
+                return None
+        del self.picture_network
+        return Converted(folder, threads)
+
+    def encode_text(self, texts: Sequence[str], device: str | None = None) -> np.ndarray:
+        """Encode texts as (n, k) rows of unit length, in the pictures' space if there is one.
+
+        Vectors are kept on disk, so texts that were encoded before need no network.
+        """
+        keys = [hashlib.sha256(f"{self.digest} {text}".encode()).hexdigest() for text in texts]
+        with open_vectors(cache_file("texts.sqlite")) as store:
+            vectors = store.get(keys)
+            new = [
+                (k, t) for k, t in dict(zip(keys, texts, strict=True)).items() if k not in vectors
+            ]
+            new.sort(key=lambda pair: len(pair[1]))  # texts of like length need little padding
+            device = choose_device(device, len(new))
+            for start in progress(range(0, len(new), _TEXT_BATCH), "Encoding text"):
+                batch = dict(new[start : start + _TEXT_BATCH])
+                encoded = dict(zip(batch, self._encode(list(batch.values()), device), strict=True))
+                store.add(encoded)
+                vectors |= encoded
+        return np.stack([vectors[key] for key in keys])
+
+    def _encode(self, texts: list[str], device: str) -> np.ndarray:
+        checkpoint = self.checkpoint
+        with checkpoint.loading("a text"):
+            from zsl.app.encoders.networks import text_network
+
+            if device not in self._text_networks:
+                self._text_networks[device] = text_network(checkpoint, self.released, device)
+            vectors = self._text_networks[device](texts)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def load_encoder(name: str | Part, moved_to: str | None = None) -> Encoder:
+    """Return the encoder with this name, folder or identity. The last few stay loaded.
+
+    An identity loads the very model that it records, from ``moved_to`` if that is given.
+    """
+    part = name if isinstance(name, Part) else as_part(name)
+    if part is None:
+        checkpoint = Checkpoint.find(str(name))
+        encoder = Encoder(checkpoint.name, checkpoint.digest())
+    elif part.digest in _loaded and not moved_to and _loaded[part.digest].name != part.name:
+        return _loaded[part.digest]
+    else:
+        encoder = Encoder(moved_to or part.name, part.digest, part.released)
+        # A hub revision never changes, so its files are needed only if no conversion is kept.
+        if moved_to or not _PINNED.fullmatch(part.name):
+            encoder.name = encoder.checkpoint.name
+    kept = _loaded[encoder.digest] = _loaded.pop(encoder.digest, encoder)
+    kept.name = encoder.name
+    for digest in list(_loaded)[:-_KEPT_LOADED]:
+        del _loaded[digest]
+    return kept
+
+
+def same_vectors(first: Part, second: Part) -> bool:
+    """Say whether two identities stand for the same encoding of pictures."""
+    if first.released == second.released:
+        return first.digest == second.digest
+    old, new = (first, second) if first.released else (second, first)
+    # The two kinds of digest cannot be compared, but the files can, and then their vectors.
+    with suppress(OSError, ValueError):
+        current = load_encoder(new)
+        networks = current, load_encoder(old, moved_to=current.name)
+        vectors = [encoder.picture_network.sample_vector() for encoder in networks]
+        return vectors[0].shape == vectors[1].shape and np.allclose(
+            vectors[0], vectors[1], atol=1e-4
+        )
+    return False

@@ -1,0 +1,103 @@
+"""Read NumPy and MATLAB files, without ever unpickling."""
+
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from zsl.disk.cell_text import cell_text
+
+#: Of the feature files that `zsl extract` writes.
+FORMAT_VERSION = 1
+_VARIABLES = {
+    "features": ("features", "X", "x"),
+    "labels": ("labels", "label", "y", "Y"),
+    "ids": ("ids", "id", "image_files"),
+}
+# The features, their labels and ids as far as the file has them, and their encoder.
+Variables = tuple[np.ndarray, dict[str, list[str]], str | None]
+
+
+def read_numpy(path: Path) -> np.ndarray | dict[str, np.ndarray]:
+    """Map a .npy file, or read the arrays of a .npz file."""
+    try:
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return loaded
+        with loaded:
+            return dict(loaded)
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise ValueError(
+            f"{path} is cut short, or is not a NumPy file of plain arrays; Python objects are "
+            "never loaded, so save names with np.array(names, dtype=str)"
+        ) from error
+
+
+def read_npy(path: Path) -> np.ndarray:
+    """Map a .npy file."""
+    if isinstance(array := read_numpy(path), dict):
+        raise ValueError(f"{path} holds several arrays; expected one")
+    return array
+
+
+def check_version(path: Path, found: object) -> None:
+    """Refuse a feature file from a later release."""
+    if str(found) != str(FORMAT_VERSION):
+        raise ValueError(
+            f"{path} has format version {found}; this zsl reads version {FORMAT_VERSION}: "
+            "upgrade zsl-book"
+        )
+
+
+def read_numpy_features(path: Path) -> Variables:
+    """Read features from a .npy or .npz file."""
+    loaded = read_numpy(path)
+    variables = loaded if isinstance(loaded, dict) else {"features": loaded}
+    check_version(path, variables.get("format_version", FORMAT_VERSION))
+    found = _find(path, variables)
+    X = variables[found.pop("features")]
+    text = {role: as_texts(variables[name]) for role, name in found.items()}
+    encoder = str(variables["encoder"]) if "encoder" in variables else None
+    return X[None] if X.ndim == 1 and not text else X, text, encoder
+
+
+def read_matlab(path: Path, width: int | None) -> Variables:
+    """Read features from a .mat file. ``width`` may tell which way round they are."""
+    from zsl.disk.matfile import MatFile
+
+    names = [name for names in _VARIABLES.values() for name in names]
+    file = MatFile(path, names, "save the variables features and labels")
+    found = _find(path, file)
+    matrix_name = found.pop("features")
+    X = file.matrix(matrix_name)
+    text = {
+        role: as_texts(
+            np.array(file.strings(name)) if file[name].dtype.kind in "UO" else file[name]
+        )
+        for role, name in found.items()
+    }
+    n_rows = next(map(len, text.values()), None)
+    as_is, turned = (n_rows == n if n_rows else width == d for n, d in (X.shape, X.shape[::-1]))
+    # Where the sizes do not tell, `features` has a column for each image, as in res101.mat.
+    if turned > as_is or (turned == as_is and matrix_name == "features"):
+        X = X.T
+    return np.ascontiguousarray(X), text, None
+
+
+def _find(path: Path, variables: Mapping[str, Any]) -> dict[str, str]:
+    """Map each role to the variable that plays it."""
+    found = {
+        r: name for r, names in _VARIABLES.items() for name in names[::-1] if name in variables
+    }
+    if "features" not in found:
+        raise ValueError(f"{path} has no array named features or X")
+    return found
+
+
+def as_texts(values: np.ndarray) -> list[str]:
+    """Spell labels or ids as text."""
+    cells = np.char.decode(values, "utf-8") if values.dtype.kind == "S" else values
+    return [cell_text(cell).strip() for cell in cells.ravel().tolist()]

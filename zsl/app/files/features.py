@@ -1,0 +1,219 @@
+"""Users' feature files: tables, NumPy and MATLAB."""
+
+import re
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zsl.app.files.arrays import (
+    FORMAT_VERSION,
+    as_texts,
+    check_version,
+    read_matlab,
+    read_npy,
+    read_numpy_features,
+)
+from zsl.app.files.cells import TABLE_SUFFIXES, Sheet, read_sheet
+from zsl.app.files.encoded import Encoded
+from zsl.app.files.feature_tables import FeatureColumns, feature_matrix
+from zsl.app.files.headings import Roles
+from zsl.app.files.labels import join_labels
+from zsl.app.files.summaries import refuse_summaries
+from zsl.core.arrays import as_matrix, chunks
+
+FEATURE_SUFFIXES = (*TABLE_SUFFIXES, ".npy", ".npz", ".mat")
+# A table has no place for metadata that survives a spreadsheet, except its column names.
+_EXTRACTED = re.compile(r"zsl(\d+) (.+@[0-9a-f]+):(\d+)", re.IGNORECASE)
+# Marks a data frame all of whose columns are known to be features.
+_IS_READ = "zsl_features"
+
+
+@dataclass(frozen=True)
+class Features:
+    """A matrix (n, d) with whatever its file says about it.
+
+    It stands in for ``X`` as an array. ``encoder`` is an identity from `zsl.app.encoders.identity`.
+    ``rows`` numbers the rows as the file's owner sees them. ``skipped`` gives the id of each file
+    that could not be read, by its place among all the files. ``roles`` says what a table's other
+    columns were taken for.
+    """
+
+    source: Path
+    X: np.ndarray
+    ids: list[str] | None = None
+    labels: list[str] | None = None
+    columns: list[str] | None = None
+    encoder: str | None = None
+    rows: np.ndarray | None = None
+    skipped: dict[int, str] = field(default_factory=dict)
+    roles: dict[str, str] = field(default_factory=dict)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.X, dtype) if copy else np.asarray(self.X, dtype)
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def __getitem__(self, key: Any) -> Any:
+        return Encoded.of(self.X, self.encoder)[key]
+
+    def __repr__(self) -> str:
+        return f"Features({self.source}: {len(self):,} x {self.shape[1]:,}, by {self.encoder})"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.X.shape
+
+    def named(self, columns: list[str] | None = None) -> Any:
+        """Return ``X``, uncopied, as a data frame if its columns have names."""
+        columns = columns or self.columns
+        return self.X if columns is None else named_features(self.X, columns)
+
+    def frame(self) -> pd.DataFrame:
+        """Return the table that `read_features` reads back."""
+        tag = f"zsl{FORMAT_VERSION} {self.encoder}:" if self.encoder else "f"
+        table = self.named(self.columns or [f"{tag}{n}" for n in range(self.X.shape[1])])
+        text = {"id": self.ids, "label": self.labels}
+        return pd.concat([pd.DataFrame({k: v for k, v in text.items() if v}), table], axis=1)
+
+    def arrays(self) -> dict[str, Any]:
+        """Return the variables of the .npz file that `read_features` reads back."""
+        known = {"ids": self.ids, "labels": self.labels, "encoder": self.encoder}
+        given = {name: value for name, value in known.items() if value}
+        return {"features": self.X, "format_version": FORMAT_VERSION, **given}
+
+
+def named_features(X: np.ndarray, columns: list[str]) -> pd.DataFrame:
+    """Put names over a matrix, uncopied, in a data frame that `is_unread` passes over."""
+    frame = pd.DataFrame(X, columns=columns, copy=False)
+    frame.attrs[_IS_READ] = len(columns)
+    return frame
+
+
+def is_unread(X: Any) -> bool:
+    """Say whether ``X`` is a feature file, or a data frame whose headings may need sorting out."""
+    if isinstance(X, pd.DataFrame):
+        return X.columns.dtype.kind == "O" and X.attrs.get(_IS_READ) != X.shape[1] and len(X) > 0
+    is_path = isinstance(X, str | PathLike)
+    return is_path and Path(X).suffix.lower() in FEATURE_SUFFIXES and not Path(X).is_dir()
+
+
+def read_features(
+    features: Any, labels: Any = None, width: int | None = None, columns: Roles | None = None
+) -> Features:
+    """Read features as `fit` would, to correct how they are read or to join labels to them.
+
+    Parameters
+    ----------
+    features : path, DataFrame or array
+        A row for each image.
+    labels : path or DataFrame, optional
+        A table with the column ``label``, joined by the rows' ids if both sides have some; or a
+        .npy file with a label for each row.
+    width : int, optional
+        The number of features, which tells which way round a MATLAB matrix without labels is.
+    columns : dict, optional
+        Gives headings the role ``"label"``, ``"id"``, ``"ignore"`` or ``"number"``.
+
+    Returns
+    -------
+    Features
+        With ``X``, ``ids``, ``labels`` and ``columns``. ``fit``, `zsl.tune` and ``predict`` take it
+        in place of ``X``.
+
+    Examples
+    --------
+    >>> import pandas as pd, zsl
+    >>> table = pd.DataFrame({"bird": ["jay", "wren"], "year": [2020, 2021], "f": [0.5, 0.2]})
+    >>> read = zsl.read_features(table, columns={"bird": "label", "year": "ignore"})
+    >>> read.labels, read.columns
+    (['jay', 'wren'], ['f'])
+    """
+    ids: dict[str, list[str]] = {}
+    if isinstance(features, Features):
+        found = features
+    elif isinstance(features, pd.DataFrame):
+        found, ids = _from_table(Sheet.of(features, "X"), columns)
+    elif not isinstance(features, str | PathLike):
+        found = Features(Path("X"), as_matrix(features, "X"))
+    elif Path(features).suffix.lower() in TABLE_SUFFIXES and not Path(features).is_dir():
+        found, ids = _from_table(read_sheet(Path(features)), columns)
+    else:
+        found = _from_array_file(Path(features), width)
+    if labels is None:
+        return found
+    return _labelled(found, ids or ({"id": found.ids} if found.ids else {}), labels, columns)
+
+
+def _from_array_file(path: Path, width: int | None) -> Features:
+    path.stat()
+    suffix = path.suffix.lower()
+    if suffix not in FEATURE_SUFFIXES or path.is_dir():
+        raise ValueError(
+            f"{path}: expected features in a file ending in {', '.join(FEATURE_SUFFIXES)}; "
+            "`zsl extract` makes one from pictures"
+        )
+    X, text, encoder = read_matlab(path, width) if suffix == ".mat" else read_numpy_features(path)
+    X = as_matrix(X, str(path))
+    for role, values in text.items():
+        if len(values) != len(X):
+            raise ValueError(f"{path} has {len(X):,} rows of features but {len(values):,} {role}")
+    for _ in chunks(X, what=f"{path} (counting from 0)"):
+        pass
+    return Features(path, X, text.get("ids"), text.get("labels"), encoder=encoder)
+
+
+def _from_table(sheet: Sheet, columns: Roles | None) -> tuple[Features, dict[str, list[str]]]:
+    """Also return every column that could identify the rows."""
+    found = FeatureColumns.of(sheet, columns)
+    ids = {heading: sheet.text(heading) for heading in found.ids}
+    if sheet.cells.index.dtype.kind == "O":
+        ids.setdefault("index", list(map(str, sheet.cells.index)))
+    X, labels = feature_matrix(sheet, found.features), found.label and sheet.text(found.label)
+    if texts := [*ids.values(), *([labels] if labels else [])]:
+        refuse_summaries(sheet.where, texts, X, sheet.rows)
+    # Fitting gathers rows, so a file's columns are laid out again; a data frame is not copied.
+    X = as_matrix(X if sheet.where == "X" else np.ascontiguousarray(X), sheet.where)
+    first_ids = next(iter(ids.values()), None)
+    features = Features(Path(sheet.where), X, first_ids, labels or None, found.features)
+    return _with_encoder(replace(features, rows=sheet.rows, roles=found.roles())), ids
+
+
+def _with_encoder(features: Features) -> Features:
+    """Read the encoder from the column names that `zsl extract` writes."""
+    path, columns = features.source, features.columns or []
+    matches = [match for match in map(_EXTRACTED.fullmatch, columns) if match]
+    if not matches:
+        return features
+    check_version(path, matches[0][1])
+    order = np.argsort([int(match[3]) for match in matches])
+    expected = [(matches[0][2].lower(), n) for n in range(len(columns))]
+    if [(matches[n][2].lower(), int(matches[n][3])) for n in order] != expected:
+        raise ValueError(
+            f"{path}: columns were added to or removed from those that `zsl extract` wrote; "
+            "undo that, or rename them all to use them as plain features"
+        )
+    X = features.X if (np.diff(order) > 0).all() else features.X[:, order]
+    return replace(features, X=X, columns=None, encoder=matches[0][2])
+
+
+def _labelled(
+    features: Features, ids: dict[str, list[str]], labels: Any, columns: Roles | None
+) -> Features:
+    if isinstance(labels, pd.DataFrame):
+        sheet = Sheet.of(labels.reset_index() if labels.index.dtype.kind == "O" else labels, "y")
+    elif Path(labels).suffix.lower() == ".npy":
+        values = read_npy(Path(labels))
+        if values.size != max(values.shape, default=0):
+            raise ValueError(f"{labels} must hold one label a row; it has shape {values.shape}")
+        sheet = Sheet(
+            str(labels), pd.DataFrame({"label": as_texts(values)}), np.arange(values.size)
+        )
+    else:
+        sheet = read_sheet(Path(labels))
+    joined = join_labels(sheet, ids, len(features.X), str(features.source), columns)
+    return replace(features, ids=features.ids or joined.ids, labels=joined.labels)

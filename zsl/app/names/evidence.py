@@ -1,0 +1,64 @@
+"""What a vision-language encoder says of each picture and each class name."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from zsl.app.names.embedding import embed_names, made_from_names, text_part
+from zsl.app.names.fusion import Weights, fuse
+from zsl.app.names.wording import class_texts, is_code
+from zsl.app.tables.classes import Classes
+from zsl.core.linalg import unit_rows
+
+
+@dataclass(frozen=True)
+class NameEvidence:
+    """The vectors of a fitted table's names, and how much they count beside the method's scores.
+
+    Attributes
+    ----------
+    encoder : str
+        The features' identity, in which one encoder has a text side.
+    texts, vectors : list of str, (n_texts, k)
+        What that encoder has embedded. Empty where the table itself consists of those vectors.
+    weights : tuple of float
+        The fields of `Weights`.
+    """
+
+    encoder: str
+    texts: list[str]
+    vectors: np.ndarray
+    weights: tuple[float, ...] = ()
+
+    def matcher(self, classes: Classes, seen: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """Return a function from raw features to their cosines (n, n_classes) with the names.
+
+        The column of a code, such as "sp. 17", is NaN.
+        """
+        part = text_part(self.encoder)
+        assert part is not None
+        texts = class_texts(classes.index, classes.description.texts)
+        named = ~np.array([is_code(text) for text in texts])
+        if made_from_names(classes.columns, part):
+            # With neither pictures nor attributes, a class has only its vector to be judged by.
+            named |= ~seen | ~named.any()
+            vectors = unit_rows(classes.values[named])
+        else:
+            stored = dict(zip(self.texts, self.vectors, strict=True))
+            vectors = embed_names(part, [texts[row] for row in np.flatnonzero(named)], stored)
+        columns = np.full((vectors.shape[1], len(texts)), np.nan, np.float32)
+        columns[:, named] = vectors.T
+        return lambda X: unit_rows(X[:, part.columns]) @ columns
+
+    def add_to(
+        self,
+        blocks: Iterable[np.ndarray],
+        X: Iterable[np.ndarray],
+        classes: Classes,
+        seen: np.ndarray,
+    ) -> Iterator[np.ndarray]:
+        """Add the evidence to ``blocks`` of scores, given the same blocks of raw features."""
+        cosines = map(self.matcher(classes, seen), X)
+        weights = Weights(*self.weights)
+        return (fuse(*pair, weights, seen) for pair in zip(blocks, cosines, strict=True))

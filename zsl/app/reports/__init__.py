@@ -1,0 +1,1 @@
+"""A model's answers for a user's pictures, with their reasons."""

@@ -1,0 +1,117 @@
+"""Why a prediction beat its runner-up, for any method that has a ``decision_function``."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zsl.app.reports.traits import Traits
+from zsl.core.answers import as_candidates, as_input, plain_scores, score_chunks
+from zsl.core.arrays import as_matrix
+from zsl.core.state import FittedState
+
+
+def explain(model: Any, X: Any, candidates: Any = None, n_traits: int = 3) -> pd.DataFrame:
+    """List the traits that most favour each row's prediction over its runner-up.
+
+    These are the model's reasons, and no proof that the picture shows those traits. A class that
+    has pictures of its own is explained as if it had only its description, and evidence from
+    class names is left out.
+
+    Parameters
+    ----------
+    model : ZeroShotEstimator
+        A fitted model.
+    X, candidates
+        As for `ZeroShotEstimator.predict`.
+    n_traits : int
+        The most traits to list for a row.
+
+    Returns
+    -------
+    DataFrame
+        Up to ``n_traits`` lines for each ``row`` of ``X``, strongest first, with ``prediction``,
+        ``runner_up``, ``trait``, their ``value`` and ``runner_up_value``, and the ``effect``. That
+        is about how much of the lead in score would go if the two classes agreed on the trait.
+
+    Examples
+    --------
+    >>> import pandas as pd, zsl
+    >>> table = pd.DataFrame({"stripes": [0, 1, 0, 1], "hooves": [0, 0, 1, 1]},
+    ...                      ["lion", "tiger", "horse", "zebra"])
+    >>> model = zsl.make_model("sae").fit([[0, 0], [1, 0], [0, 1]], table.index[:3], table)
+    >>> zsl.explain(model, [[0.9, 1]], table[2:]).loc[0, ["prediction", "trait"]].tolist()
+    ['zebra', 'stripes']
+    """
+    traits = Traits.of(model, candidates := as_candidates(model, candidates))
+    if len(traits.classes.values) < 2 or n_traits < 1:
+        raise ValueError("an explanation needs at least 2 candidates and 1 trait")
+    rows = np.arange(len(as_matrix(X := as_input(model, X), "X")))
+    pairs = np.concatenate([best_columns(s, 2) for s in score_chunks(model, X, candidates, rows)])
+    return reasons(model, X, traits, rows, pairs, n_traits)
+
+
+def reasons(
+    model: Any, X: Any, traits: Traits, rows: np.ndarray, pairs: np.ndarray, n_traits: int
+) -> pd.DataFrame:
+    """Do `explain` for ``X[rows]``, whose best and second candidates are ``pairs`` (n, 2)."""
+    effects, names = trait_effects(model, X, traits, rows, pairs), list(traits.columns)
+    strongest = np.argsort(-effects, axis=1, kind="stable")[:, :n_traits]
+    places, ranks = np.nonzero(np.take_along_axis(effects, strongest, 1) > 0)
+    numbers, (best, second) = strongest[places, ranks], pairs[places].T
+    chosen = [names[number] for number in numbers]
+    return pd.DataFrame(
+        {
+            "row": rows[places],
+            "prediction": traits.classes.index[best],
+            "runner_up": traits.classes.index[second],
+            "trait": chosen,
+            "value": list(map(traits.value, best, chosen)),
+            "runner_up_value": list(map(traits.value, second, chosen)),
+            "effect": effects[places, numbers],
+        }
+    )
+
+
+def trait_effects(
+    model: Any, X: Any, traits: Traits, rows: np.ndarray, pairs: np.ndarray
+) -> np.ndarray:
+    """Share the lead of each pair's first class among the traits. Return (n, n_traits).
+
+    The lead is the integral of the score's slope from one description to the other, taken here by
+    the trapezoid rule. So the work grows with the classes, not with the pairs.
+    """
+    values, effects = traits.classes.values, np.zeros((len(rows), len(traits.columns)), np.float32)
+    if not traits.columns:
+        return effects
+    model = copy(model)
+    if isinstance(model, FittedState):
+        model.name_evidence_ = None  # made-up descriptions have no names to weigh
+    columns = np.concatenate(list(traits.columns.values()))
+    starts = np.cumsum([0, *map(len, traits.columns.values())])[:-1]
+    # A long step, since a method may round its descriptions or take their roots.
+    lowest, highest = values.min(axis=0), values.max(axis=0)
+    steps = np.where(values > (lowest + highest) / 2, lowest, highest) - values
+    for number in np.unique(pairs):
+        places = np.flatnonzero((pairs == number).any(axis=1))
+        # A nudge keeps the model from recognising a seen class, whose pictures would then count.
+        start = values[number] + 1e-4 * steps[number]
+        moved = np.tile(start, (1 + len(columns), 1))
+        moved[np.arange(1, len(moved)), columns] += steps[number, columns]
+        scores = np.concatenate(list(plain_scores(model, X, traits.unnamed(moved), rows[places])))
+        step = steps[number, columns]
+        slopes = (scores[:, 1:] - scores[:, :1]) / np.where(step, step, 1)
+        gaps = (values[pairs[places, 0]] - values[pairs[places, 1]])[:, columns]
+        effects[places] += np.add.reduceat(slopes * gaps, starts, axis=1) / 2
+    return effects
+
+
+def best_columns(scores: np.ndarray, count: int) -> np.ndarray:
+    """Return the columns of each row's ``count`` best scores, in order; the earlier wins a tie."""
+    if count == 1:
+        return scores.argmax(axis=1)[:, None]
+    count = min(count, scores.shape[1])
+    top = np.argpartition(scores, -count, axis=1)[:, -count:]
+    order = np.lexsort((top, -np.take_along_axis(scores, top, 1)))
+    return np.take_along_axis(top, order, 1)

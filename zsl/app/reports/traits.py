@@ -1,0 +1,74 @@
+"""A class table's traits as the user wrote them, though a category takes several columns."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zsl.app.tables.classes import Classes
+from zsl.core.answers import known_input
+from zsl.core.known import Candidates
+
+# A coordinate of a word or text vector, such as "words:17", means nothing by itself.
+_COORDINATE = re.compile(r"[^:]+:\d+")
+
+
+@dataclass(frozen=True)
+class Traits:
+    """Checked candidates, with their columns grouped into traits.
+
+    Attributes
+    ----------
+    classes : Classes
+    columns : dict
+        Each trait's column numbers.
+    checks_scale : bool
+        Whether the model compares candidates with the table that it was fitted on.
+    """
+
+    classes: Classes
+    columns: dict[str, list[int]]
+    checks_scale: bool
+
+    @classmethod
+    def of(cls, model: Any, candidates: Any) -> "Traits":
+        known = known_input(model)
+        classes = known.candidates(candidates).classes if known else Classes.of(candidates)
+        names = classes.columns or list(map(str, range(classes.values.shape[1])))
+        columns: dict[str, list[int]] = {}
+        levels = classes.description.levels
+        owners = {f"{trait}={level}": trait for trait in levels for level in levels[trait]}
+        for number, name in enumerate(names):
+            if not _COORDINATE.fullmatch(name):
+                columns.setdefault(owners.get(name, name), []).append(number)
+        return cls(classes, columns, known is not None)
+
+    def variants(self, rows: np.ndarray, changed: np.ndarray) -> np.ndarray:
+        """Copy descriptions (n, k) once a trait, taking that trait from ``changed``."""
+        copies = np.repeat(rows[None], len(self.columns), axis=0)
+        for copy, columns in zip(copies, self.columns.values(), strict=True):
+            copy[:, columns] = changed[:, columns]
+        return copies
+
+    def unnamed(self, values: np.ndarray) -> Any:
+        """Return made-up descriptions as candidates with no names, exempt from scale checks."""
+        classes = replace(self.classes, values=values, index=pd.RangeIndex(len(values)))
+        if not self.checks_scale:
+            return classes.table()
+        return Candidates(classes, np.full(len(values), -1)).table()
+
+    def value(self, row: int, trait: str) -> str:
+        """Spell one class's value of a trait."""
+        values, description = (
+            self.classes.values[row, self.columns[trait]],
+            self.classes.description,
+        )
+        if trait in description.levels:
+            held = np.array(description.levels[trait])[values == values.max()]
+            return " or ".join(held) if values.any() else "another"
+        if description.kinds.get(trait) in ("yes/no", "ticks") and values[0] in (0, 1):
+            return "yes" if values[0] else "no"
+        number = np.format_float_positional(values[0], 3, fractional=False, trim="-")
+        return f"{number} {description.units.get(trait, '')}".strip()

@@ -1,0 +1,181 @@
+"""Decide what each column of a class table holds, and stop where that is in doubt."""
+
+import re
+import warnings
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from zsl.app.files.cells import Sheet
+from zsl.app.files.headings import NAMES, NOTES, is_id, is_special, option
+from zsl.app.files.numbers import BadCell, check_marks, numbers, refuse_cells
+from zsl.app.tables import traits
+from zsl.app.tables.description import TEXT, Description
+from zsl.core.spelling import key, listed
+
+# With fewer classes than this, a pattern in a column may be chance.
+_ENOUGH_ROWS = 8
+_MAX_CODE = 30
+# A wider table was not typed by hand.
+_MAX_TYPED = 500
+_DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4})([ T][\d:]+)?")
+
+
+def read_columns(
+    sheet: Sheet,
+    name_column: str | None,
+    roles: dict[str, str],
+    units: dict[str, str],
+    fitted: Description | None,
+) -> tuple[dict[str, np.ndarray], Description]:
+    """Return each trait, as floats or as text for categories, and how they were read."""
+    headings = [heading for heading in sheet.headings if heading != name_column]
+    values = _plain_numbers(sheet, headings, roles)
+    texts = {heading: sheet.text(heading) for heading in headings if heading not in values}
+    says_no = any(map(traits.says_no, texts.values())) or not all(map(np.all, values.values()))
+    found = Description(
+        kinds={heading: "number" for heading in values if heading in roles and not fitted},
+        units={heading: units[heading] for heading in values if heading in units},
+    )
+    bad = []
+    for heading, cells in texts.items():
+        role = roles.get(heading)
+        if key(heading) == TEXT and role is None:
+            values[TEXT] = np.array(cells, object)
+        elif reason := _reason_to_ignore(heading, cells, role):
+            found.ignored[heading] = reason
+        elif role == "category" or (role is None and _holds_categories(heading, cells)):
+            values[heading] = np.array([None if traits.is_gap(c) else c for c in cells], object)
+            found.kinds[heading] = "category"
+        else:
+            if fitted is None:
+                ticked = traits.is_ticked(cells, says_no)
+            else:
+                ticked = fitted.kinds.get(heading) == "ticks"
+            amounts = traits.read_amounts(cells, ticked)
+            values[heading] = amounts.values
+            bad += [BadCell(sheet.rows[row], heading, cells[row]) for row in amounts.bad]
+            if amounts.kind != "number" or (role and not fitted):
+                found.kinds[heading] = amounts.kind
+            if unit := amounts.unit or units.get(heading):
+                found.units[heading] = unit
+    if bad:
+        advice = ", a range or a blank, in one unit"
+        advice += "" if fitted else f"; or give {option(min(bad).column, 'category', 'ignore')}"
+        refuse_cells(sheet.where, bad, advice)
+    values = {heading: values[heading] for heading in headings if heading in values}
+    amounts_in = [heading for heading, column in values.items() if column.dtype.kind == "f"]
+    check_marks(
+        sheet.where, {h: texts[h] for h in amounts_in if h in texts}, sheet.rows, sheet.mark
+    )
+    gaps = [pd.isna(column) for heading, column in values.items() if heading != TEXT]
+    for row in sheet.rows[np.all(gaps, axis=0)] if len(gaps) >= 4 else ():
+        raise ValueError(f"{sheet.where}: row {row} describes nothing; fill it in, or delete it")
+    if fitted is None:
+        _question_codes(sheet, {h: values[h] for h in amounts_in if h not in roles}, len(values))
+        _question_gaps(sheet, {h: values[h] for h in amounts_in if h not in roles})
+    for heading, unit in found.units.items():
+        if fitted and fitted.units.get(heading, unit) != unit:
+            raise ValueError(
+                f"{sheet.where}: column {heading!r} is in {unit}, but the model was fitted on "
+                f"{fitted.units[heading]}; convert it to that scale"
+            )
+    return values, found
+
+
+def _plain_numbers(
+    sheet: Sheet, headings: list[str], roles: dict[str, str]
+) -> dict[str, np.ndarray]:
+    """Return the columns that need no reading cell by cell, which would be slow for wide tables."""
+    untyped = set(sheet.untyped())
+    typed = [h for h in headings if h not in untyped and roles.get(h, "number") == "number"]
+    typed = [h for h in typed if h in roles or not could_be_more(h)]
+    matrix = sheet.cells[typed].to_numpy(float, na_value=np.nan).T
+    # Ones among blanks may be ticks.
+    is_plain = ((matrix != 1) & ~np.isnan(matrix)).any(axis=1) & ~np.isinf(matrix).any(axis=1)
+    return {h: column for h, column, plain in zip(typed, matrix, is_plain, strict=True) if plain}
+
+
+def could_be_more(heading: str) -> bool:
+    """Say whether a heading suggests that its numbers are names, ids or codes."""
+    return is_special(heading) or key(heading).endswith(" code")
+
+
+def _reason_to_ignore(heading: str, cells: list[str], role: str | None) -> str | None:
+    if role is not None:
+        return None if role in ("number", "category") else "as asked"
+    filled = [cell for cell in cells if not traits.is_gap(cell)]
+    if key(heading) in NOTES:
+        return "notes"
+    if not filled:
+        return "empty"
+    if all(map(_DATE.fullmatch, filled)):
+        return "dates"
+    is_distinct = len(set(filled)) == len(filled)
+    is_headed = (is_id(heading) or key(heading) in NAMES) and not (numbers(filled) % 1 > 0).any()
+    if key(heading) in ("", "id") or (is_distinct and is_headed):
+        return "it only identifies rows"
+    if len(filled) >= _ENOUGH_ROWS and is_distinct and not traits.holds_amounts(cells):
+        counts = Counter(level for cell in filled for level in traits.levels_in(cell))
+        return "no two classes share a value" if max(counts.values(), default=0) < 2 else None
+    return None
+
+
+def _holds_categories(heading: str, cells: list[str]) -> bool:
+    return key(heading).endswith((" id", " code")) or not traits.holds_amounts(cells)
+
+
+def could_be_codes(matrix: np.ndarray) -> np.ndarray:
+    """Mark the columns that could number the rows, or number three categories or more."""
+    if len(matrix) < _ENOUGH_ROWS:
+        return np.zeros(matrix.shape[1], bool)
+    filled = np.nan_to_num(matrix, posinf=0, neginf=0)
+    is_whole, highest = (filled == filled.round()).all(axis=0), filled.max(axis=0)
+    is_small = (filled.min(axis=0) >= 0) & (highest >= 2) & (highest <= _MAX_CODE)
+    return is_whole & (is_small | (np.ptp(filled, axis=0) == len(matrix) - 1))
+
+
+def _question_codes(sheet: Sheet, amounts: dict[str, np.ndarray], n_traits: int) -> None:
+    """Stop at numbers that count the rows or stand for categories: as amounts, they mislead."""
+    if not amounts or n_traits < 2:
+        return
+    whole = could_be_codes(np.array(list(amounts.values())).T)
+    codes = {}
+    for heading in np.array(list(amounts), object)[whole]:
+        column = amounts[heading]
+        used = np.unique(column[np.isfinite(column)])
+        if len(used) == len(column) == np.ptp(used) + 1 and (used[0] <= 1 or used[0] >= 100):
+            raise ValueError(
+                f"{sheet.where}: column {heading!r} numbers the classes from {used[0]:g} to "
+                f"{used[-1]:g}; say what it is with {option(heading, 'ignore', 'number')}"
+            )
+        if used[0] <= 1 and len(used) >= max(3, 0.6 * used[-1]) and len(column) >= 2 * len(used):
+            codes[heading] = used
+    # Ratings share one scale, while numbered categories each end where their list ends.
+    ends = [used[-1] for used in codes.values()]
+    if len(codes) > n_traits / 2 and len(set(ends)) >= 3 and ends.count(max(ends)) < len(ends) / 2:
+        raise ValueError(
+            f"{sheet.where}: {listed(map(repr, codes))} hold small whole numbers, which may be "
+            f"amounts or numbered categories; say which with {option('*', 'category', 'number')}"
+        )
+    if from_one := [heading for heading, used in codes.items() if used[0] == 1]:
+        warnings.warn(
+            f"{sheet.where}: {listed(map(repr, from_one))} are read as amounts, so that 2 lies "
+            f"between 1 and 3; for numbered categories give {option(from_one[0], 'category')}",
+            stacklevel=2,
+        )
+
+
+def _question_gaps(sheet: Sheet, amounts: dict[str, np.ndarray]) -> None:
+    """Warn of -1, -9 or 99 standing alone, which mark gaps in some tables and not in others."""
+    found = []
+    for heading, column in amounts.items() if len(amounts) <= _MAX_TYPED else ():
+        used = np.unique(column[np.isfinite(column)])
+        if len(used) >= 3 and used[0] in (-1, -9) and used[1] >= 0 and used[-1] > 2:
+            found.append(f"{used[0]:g} in {heading!r}")
+        elif len(used) >= 3 and used[-1] == 99 and used[-2] <= 10:
+            found.append(f"99 in {heading!r}")
+    if found:
+        message = f"{sheet.where}: read as numbers: {listed(found)}; if they mark gaps, write NA"
+        warnings.warn(message, stacklevel=2)

@@ -1,0 +1,84 @@
+"""The description of a class table: how each column is read. A model stores it."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from zsl.core.spelling import listed
+
+#: The column of free text that a text encoder may read. It is never a trait.
+TEXT = "description"
+_ATTRIBUTE = "zsl_description"
+
+
+@dataclass(frozen=True)
+class Description:
+    """How a class table is read. The default describes a plain table of numbers.
+
+    Attributes
+    ----------
+    name_column : the heading of the class names, or None where they are a data frame's index
+    numbered : whether ``y`` gives the names as whole numbers
+    kinds : "range", "percentage", "yes/no", "ticks", "category" or "number", by heading;
+        plain numbers need no entry
+    units : the unit of each column that states one
+    ignored : why each of the other columns is left out
+    levels : the categories of each column that a known class has; each becomes ``heading=level``
+    remarks : what `fit` found, such as gaps; None until the known classes are given
+    texts : by class name, what a text encoder reads in place of that name
+    """
+
+    name_column: str | None = None
+    numbered: bool = False
+    kinds: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    ignored: dict[str, str] = field(default_factory=dict)
+    levels: dict[str, list[str]] = field(default_factory=dict)
+    remarks: list[str] | None = None
+    texts: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def on(cls, table: Any) -> "Description | None":
+        """Return the description that a data frame carries, if any."""
+        carried = table.attrs.get(_ATTRIBUTE) if isinstance(table, pd.DataFrame) else None
+        return None if carried is None else cls(**json.loads(carried))
+
+    def attach(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Make a data frame, and every selection from it, carry this description."""
+        table.attrs[_ATTRIBUTE] = json.dumps(asdict(self))
+        return table
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the table needed no reading: an array, or a data frame of numbers."""
+        return self in (Description(), Description(remarks=[]))
+
+    def level_columns(self) -> list[str]:
+        """Name the columns of 0 and 1 that the categories become."""
+        return [f"{name}={level}" for name, levels in self.levels.items() for level in levels]
+
+    def traits(self, columns: list[str]) -> list[str]:
+        """Return the headings, as the user wrote them, behind columns of numbers."""
+        origin = {f"{name}={level}": name for name, found in self.levels.items() for level in found}
+        return list(dict.fromkeys(origin.get(column, column) for column in columns))
+
+    def lines(self, columns: list[str]) -> Iterator[str]:
+        """Say in a few lines how the table with these columns of numbers was read."""
+        groups: dict[str, list[str]] = {}
+        for name in self.traits(columns):
+            detail = len(self.levels[name]) if name in self.levels else self.units.get(name)
+            shown = f"{name} ({detail})" if detail and detail != "%" else name
+            groups.setdefault(self.kinds.get(name, "number"), []).append(shown)
+        if self.name_column is not None:
+            yield f"names: {self.name_column or 'the first column'}"
+        for kind, names in groups.items():
+            yield f"{kind}: {listed(names, 10)}"
+        yield from self.notices()
+
+    def notices(self) -> list[str]:
+        """List what a user would not expect: columns left out, gaps filled, and the like."""
+        ignored = [f"{name or 'the unnamed column'} ({why})" for name, why in self.ignored.items()]
+        return ([f"left out: {listed(ignored)}"] if ignored else []) + (self.remarks or [])

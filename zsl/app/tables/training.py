@@ -1,0 +1,78 @@
+"""Pair features with labels and a class table, each as an array, a data frame or a path."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zsl.app.files.cells import Sheet
+from zsl.app.files.feature_tables import refuse_row_numbers
+from zsl.app.files.features import Features, is_unread, read_features
+from zsl.app.files.headings import Roles, check_named, option
+from zsl.app.tables.reading import tidy, tidy_sheet
+from zsl.core.spelling import key, positions, suggest
+
+
+def read_labelled(X: Any, y: Any) -> tuple[Any, Any]:
+    """Read ``X`` if it is a file or a table with headings, and take ``y`` from it if need be."""
+    if isinstance(y, pd.Series) and isinstance(X, pd.DataFrame) and _is_reordered(y.index, X.index):
+        y = y.reindex(X.index)
+    is_table = isinstance(y, str | PathLike) or (isinstance(y, pd.DataFrame) and y.shape[1] > 1)
+    if is_table or is_unread(X):
+        X, y = read_features(X, y if is_table else None), None if is_table else y
+    unnamed = X.X if isinstance(X, Features) and X.columns is None else X
+    if isinstance(unnamed, np.ndarray) and unnamed.ndim == 2 and not np.ma.isMaskedArray(unnamed):
+        refuse_row_numbers(unnamed)
+    if y is None and isinstance(X, Features) and X.labels is not None:
+        y = np.array(X.labels, object)
+    return X, y
+
+
+def _is_reordered(index: pd.Index, like: pd.Index) -> bool:
+    # Integers may be left over from two different numberings, but ids in text cannot.
+    return (
+        index.dtype.kind == "O"
+        and len(index) == len(like)
+        and index.is_unique
+        and bool(like.isin(index).all())
+    )
+
+
+def read_training(
+    features: Any, classes: Any, labels: Any = None, columns: Roles | None = None
+) -> tuple[Features, np.ndarray, pd.DataFrame]:
+    """Return the features, their labels as the class table spells them, and that table.
+
+    ``columns`` corrects the roles of columns in any of the tables.
+    """
+    known = read_features(features, labels, columns=columns)
+    if known.labels is None:
+        raise ValueError(
+            f"{known.source} has no labels: add a column or array named 'label', name the column "
+            f"with {option('NAME', 'label')}, give a table of them with --labels, or extract from "
+            "a folder with one subfolder for each class"
+        )
+    codes, names = pd.factorize(np.array(known.labels, object))
+    is_file = not isinstance(classes, pd.DataFrame)
+    headings = [*known.roles, *(known.columns or ())]
+    if is_file and Path(classes).suffix.lower() == ".npy":
+        table = tidy(classes, names)
+    else:
+        sheet = Sheet.of(classes, "the class table")
+        headings += sheet.headings
+        table = tidy_sheet(sheet, columns, is_file, [name for name in names if name])
+    if labels is None:  # otherwise a column may be in the table of labels
+        check_named(columns, headings)
+    # Sorted, so that seeded splits do not depend on the order of the table's rows.
+    table = table.rename(index=str).sort_index(key=lambda index: index.map(key))
+    rows = positions(names, table.index.tolist())
+    for code in np.flatnonzero(rows < 0)[:1]:
+        first, label = int(np.argmax(codes == code)), names[code]
+        place = f"row {first + 1 if known.rows is None else known.rows[first]}"
+        place += f" ({known.ids[first]})" if known.ids else ""
+        fault = f"has the label {label!r}, which is not a class in "
+        fault += f"{classes if is_file else 'the class table'}{suggest(label, table.index)}"
+        raise ValueError(f"{known.source}: {place} {fault if label else 'has no label'}")
+    return known, table.index.to_numpy(object)[rows[codes]], table

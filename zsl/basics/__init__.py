@@ -1,1 +1,0 @@
-"""What every layer needs: checked arrays, linear algebra, threads and progress bars."""

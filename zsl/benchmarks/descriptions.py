@@ -1,0 +1,147 @@
+"""The descriptions of classes in a split file and beside it."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from zsl.benchmarks.semantics import Sources, thresholded
+from zsl.disk.matfile import MatFile
+
+
+def class_names(file: MatFile) -> list[str]:
+    """Return the names in a split file, or else the numbers that the labels give the classes."""
+    if "allclasses_names" in file:
+        return file.strings("allclasses_names")
+    return [str(number) for number in range(1, file.matrix("att").shape[1] + 1)]
+
+
+def class_vectors(file: MatFile, variable: str, count: int) -> np.ndarray:
+    """Return a variable that has one column a class, as rows."""
+    values = file.matrix(variable).T
+    if len(values) != count or not np.isfinite(values).all():
+        raise file.fault(
+            f"expected finite numbers in {variable}, one column for each of {count} classes; "
+            f"they are {values.shape[1]} x {len(values)}"
+        )
+    return values
+
+
+def attribute_names(file: MatFile, width: int) -> list[str] | None:
+    """Return the names in the split file or in a list beside it; None if there are none."""
+    folder = file.path.parent
+    lists = folder / "attributes.txt", _awa_file(folder, "predicates.txt")
+    if "attribute_names" in file:
+        source, names = file.path, file.strings("attribute_names")
+    elif found := next((path for path in lists if path and path.is_file()), None):
+        source, names = found, _numbered_names(found)
+    else:
+        return None
+    if len(set(names)) != width or len(names) != width:
+        raise ValueError(
+            f"{source}: expected {width} distinct attribute names, one for each row of att; "
+            f"got {len(set(names))} among {len(names)}; {file.origin}"
+        )
+    return names
+
+
+def _numbered_names(path: Path) -> list[str]:
+    """Read one name a line, after its number if it has one."""
+    lines = path.read_text(encoding="utf-8-sig").splitlines()
+    return [re.sub(r"^\d+\s+", "", line.strip()) for line in lines if line.strip()]
+
+
+def _awa_file(folder: Path, name: str) -> Path | None:
+    """Return a file of AwA's own distribution, if this is AwA and the file is there."""
+    places = (home / "awa_base" / name for home in folder.absolute().parents[:3])
+    is_awa = folder.name.upper() in ("AWA1", "AWA2")
+    return next((place for place in places if is_awa and place.is_file()), None)
+
+
+def _binary(folder: Path, attributes: pd.DataFrame, seen: np.ndarray) -> pd.DataFrame:
+    path = _awa_file(folder, "predicate-matrix-binary.txt")
+    if path is None:
+        return thresholded(attributes, seen)
+    try:
+        matrix = pd.DataFrame(
+            np.loadtxt(path), _numbered_names(path.with_name("classes.txt")), attributes.columns
+        )
+        return matrix.loc[attributes.index]
+    except (ValueError, KeyError) as error:
+        raise ValueError(
+            f"{path}: expected {attributes.shape[1]} numbers for each class of {folder}, in "
+            "the order of classes.txt; `zsl fetch awa_base` downloads both files"
+        ) from error
+
+
+def _words(files: list[Path], folder: Path, classes: pd.Index) -> pd.DataFrame:
+    expected = (
+        f"finite word vectors, one row for each of the {len(classes)} names in allclasses_names"
+    )
+    if not files:
+        raise FileNotFoundError(f"{folder} has no .npy file: save there, by numpy.save, {expected}")
+    if len(files) > 1:
+        stems = ", ".join(file.stem for file in files)
+        raise ValueError(
+            f"{folder} has several sets of word vectors: choose semantics from {stems}"
+        )
+    try:
+        vectors = np.asarray_chkfinite(np.load(files[0]), np.float64)
+        return pd.DataFrame(vectors, classes)
+    except (ValueError, TypeError, EOFError) as error:
+        raise ValueError(f"{files[0]}: expected {expected}, saved by numpy.save") from error
+
+
+def _other_split_file(path: Path, described: MatFile, classes: pd.Index) -> pd.DataFrame:
+    """Read ``att`` from a file like ``sent_splits.mat``, matching classes by name if it can."""
+    origin = f"it should describe the classes of {described.path}"
+    file = MatFile(path, ("att", "allclasses_names"), origin)
+    vectors = class_vectors(file, "att", len(classes))
+    if "allclasses_names" not in file or "allclasses_names" not in described:
+        return pd.DataFrame(vectors, classes)
+    names = class_names(file)
+    if sorted(names) != sorted(classes):
+        raise file.fault("expected the same allclasses_names")
+    return pd.DataFrame(vectors, names).loc[classes]
+
+
+def _kept_inside(file: MatFile, classes: pd.Index) -> Sources:
+    """Offer each further matrix of a split file that has a column, or else a row, a class."""
+
+    def table(variable: str) -> pd.DataFrame:
+        if file[variable].shape[1] != len(classes):
+            file[variable] = file[variable].T
+        return pd.DataFrame(class_vectors(file, variable, len(classes)), classes)
+
+    return {
+        variable: partial(table, variable)
+        for variable, values in file.items()
+        if variable not in ("att", "original_att", "prototypes") and not variable.endswith("_loc")
+        if isinstance(values, np.ndarray) and values.dtype.kind in "fiub"
+        if values.ndim == 2 and len(classes) in values.shape
+    }
+
+
+def folder_sources(
+    described: MatFile, attributes: pd.DataFrame, original: pd.DataFrame, seen: np.ndarray
+) -> Sources:
+    """Offer each way to describe the classes of a split file. Others are read only when chosen."""
+    folder, classes = described.path.parent, attributes.index
+    files = sorted(folder.glob("[!.]*.npy"))
+    sources: Sources = {
+        "attributes": lambda: attributes,
+        "binary": partial(_binary, folder, original, seen),
+        "words": partial(_words, files, folder, classes),
+        **{file.stem: partial(_words, [file], folder, classes) for file in files},
+    }
+    further = {
+        path.name.removesuffix("_splits.mat"): partial(_other_split_file, path, described, classes)
+        for path in sorted(folder.glob("[!.]*_splits.mat"))
+        if path != described.path
+    }
+    # A further source never changes what one of the names above means, unless that is absent.
+    taken = set(sources) - (set() if files else {"words"})
+    offered: Sources = {**_kept_inside(described, classes), **further}
+    return {**sources, **{name: read for name, read in offered.items() if name not in taken}}

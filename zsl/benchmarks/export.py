@@ -1,0 +1,112 @@
+"""Write a data set in the xlsa17 layout, for other people's code."""
+
+import struct
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.io import savemat
+
+from zsl.benchmarks.xlsa17 import SPLIT_FILE
+from zsl.core.arrays import column_names
+from zsl.core.linalg import unit_rows
+from zsl.disk.atomic import atomic_folder
+from zsl.protocol.dataset import Dataset
+from zsl.protocol.splits import MIN_CLASSES, class_folds
+
+# MATLAB reads no larger variable from a v5 file, and scipy reads no later version.
+MAX_BYTES = 2**31
+# The v5 format's codes for types of data, and for classes of array.
+_INT8, _INT32, _UINT32, _MATRIX, _UTF8 = 1, 5, 6, 14, 16
+_CELL, _CHAR = 1, 4
+
+
+def write_xlsa17(
+    dataset: Dataset, folder: str | Path, image_files: Sequence[str] | None = None
+) -> Path:
+    """Write ``res101.mat``, ``att_splits.mat`` and the class lists into a new or empty folder.
+
+    The folder appears whole or not at all. As in xlsa17, ``att`` has unit length and
+    ``original_att`` does not; `load_dataset` gives back the prototypes as they are here. Without
+    validation classes, those of `Dataset.validation` are written. ``image_files`` names the rows.
+    """
+    precision = np.promote_types(dataset.X.dtype, np.float32)
+    if (size := dataset.X.size * precision.itemsize) >= MAX_BYTES:
+        raise ValueError(f"the features take {size:,} bytes; res101.mat holds {MAX_BYTES:,}")
+    if image_files is not None and len(image_files) != len(dataset.X):
+        raise ValueError(f"image_files names {len(image_files)} rows; X has {len(dataset.X)}")
+    features = {
+        "features": dataset.X.astype(precision, copy=False).T,
+        "labels": _from_one(dataset.y),
+    }
+    names = range(1, len(dataset.X) + 1) if image_files is None else image_files
+    folds = _validation_folds(dataset)
+    with atomic_folder(folder) as draft:
+        with (draft / "res101.mat").open("wb") as file:
+            savemat(file, features)
+            file.write(_cell_variable("image_files", list(map(str, names))))
+        savemat(draft / SPLIT_FILE, _split_variables(dataset, folds[0]))
+        for stem, classes in _class_lists(dataset, folds).items():
+            lines = "".join(f"{name}\n" for name in dataset.prototypes.index[classes])
+            (draft / f"{stem}.txt").write_text(lines, encoding="utf-8", newline="\n")
+    return Path(folder).resolve()
+
+
+def _validation_folds(dataset: Dataset) -> list[np.ndarray]:
+    """Return xlsa17's three sets of validation classes, repeating some if classes are few."""
+    folds = [] if dataset.validation_classes is None else [dataset.validation_classes]
+    if len(dataset.seen_classes) >= MIN_CLASSES:
+        folds += class_folds(dataset.seen_classes, seed=0)
+    return (3 * (folds or [np.empty(0, int)]))[:3]
+
+
+def _split_variables(dataset: Dataset, validation_classes: np.ndarray) -> dict[str, Any]:
+    prototypes, names = dataset.prototypes.to_numpy(), column_names(dataset.prototypes)
+    held_out = np.isin(dataset.y[dataset.trainval], validation_classes)
+    return {
+        "att": unit_rows(prototypes).T,
+        "original_att": prototypes.T,
+        "prototypes": prototypes.T,
+        "allclasses_names": _cell(dataset.prototypes.index),
+        "trainval_loc": _from_one(dataset.trainval),
+        "train_loc": _from_one(dataset.trainval[~held_out]),
+        "val_loc": _from_one(dataset.trainval[held_out]),
+        "test_seen_loc": _from_one(dataset.test_seen),
+        "test_unseen_loc": _from_one(dataset.test_unseen),
+    } | ({} if names is None else {"attribute_names": _cell(names)})
+
+
+def _class_lists(dataset: Dataset, folds: list[np.ndarray]) -> dict[str, np.ndarray]:
+    lists = {
+        "allclasses": np.arange(len(dataset.prototypes)),
+        "trainvalclasses": dataset.seen_classes,
+        "testclasses": dataset.unseen_classes,
+    }
+    for number, fold in enumerate(folds, 1):
+        lists[f"trainclasses{number}"] = np.setdiff1d(dataset.seen_classes, fold)
+        lists[f"valclasses{number}"] = fold
+    return lists
+
+
+def _from_one(positions: np.ndarray) -> np.ndarray:
+    return (positions[:, None] + 1).astype(np.int32)
+
+
+def _cell(items: Iterable[object]) -> np.ndarray:
+    return np.array([str(item) for item in items], object)[:, None]
+
+
+def _cell_variable(name: str, texts: list[str]) -> bytes:
+    """Spell a column of texts as a v5 variable. SciPy takes many times as long for each cell."""
+    cells = (_array(_CHAR, (1, len(t)), "", _element(_UTF8, t.encode())) for t in texts)
+    return _array(_CELL, (len(texts), 1), name, b"".join(cells))
+
+
+def _array(kind: int, shape: tuple[int, int], name: str, content: bytes) -> bytes:
+    flags_and_shape = struct.pack("=8I", _UINT32, 8, kind, 0, _INT32, 8, *shape)
+    return _element(_MATRIX, flags_and_shape + _element(_INT8, name.encode()) + content)
+
+
+def _element(kind: int, data: bytes) -> bytes:
+    return struct.pack("=2I", kind, len(data)) + data + bytes(-len(data) % 8)

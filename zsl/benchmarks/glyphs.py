@@ -1,0 +1,149 @@
+"""The built-in data set: accented letters, drawn in the DejaVu faces that ship with matplotlib.
+
+A letter's attributes are its base and its mark, so an unseen class is a new pair of seen parts.
+"""
+
+import unicodedata
+from collections import Counter
+from functools import cache
+from importlib.util import find_spec
+from itertools import chain
+from pathlib import Path
+from string import ascii_lowercase
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageDraw, ImageFont
+
+from zsl.benchmarks.semantics import describe, pick
+from zsl.protocol.dataset import Dataset
+from zsl.protocol.splits import hold_out_images
+
+SIDE = 24
+FACES = (
+    *("Sans", "Sans-Bold", "Sans-Oblique", "SansMono"),
+    *("SansMono-Bold", "Serif", "Serif-Bold", "Serif-Italic"),
+)
+COPIES = 3  # of each letter in each face, jittered
+_MAX_SHIFT, _MAX_TURN, _MAX_ZOOM = 1.0, 0.08, 0.06  # pixels, radians, share of the size
+_MIN_USES = 4  # of a part, so that holding out letters still leaves it seen
+_N_HELD_OUT = 24  # unseen classes, and validation classes too
+_BLOCKS = range(0xC0, 0x250), range(0x1E00, 0x1F00)  # Unicode's accented Latin letters
+
+
+def _parts(letter: str) -> str:
+    return unicodedata.normalize("NFD", letter)
+
+
+def _letters() -> list[str]:
+    """List the small letters that have one mark, leaving out those with a rare part."""
+    letters = [
+        letter
+        for letter in map(chr, chain(*_BLOCKS))
+        if len(_parts(letter)) == 2 and _parts(letter)[0] in ascii_lowercase
+    ]
+    while True:
+        uses = Counter(chain(*map(_parts, letters)))
+        common = [one for one in letters if min(uses[part] for part in _parts(one)) >= _MIN_USES]
+        if common == letters:
+            return sorted(letters, key=_parts)
+        letters = common
+
+
+def _draw(letter: str, font: ImageFont.FreeTypeFont) -> Image.Image:
+    picture = Image.new("L", (SIDE, SIDE))
+    ImageDraw.Draw(picture).text((SIDE / 2, 0.75 * SIDE), letter, 255, font, anchor="ms")
+    return picture
+
+
+def _jitter(picture: Image.Image, rng: np.random.Generator) -> bytes:
+    right, down, turn, zoom = rng.uniform(-1, 1, 4).tolist()
+    # One complex factor turns and scales about the centre.
+    factor, centre = complex(1 + _MAX_ZOOM * zoom, _MAX_TURN * turn), complex(SIDE, SIDE) / 2
+    offset = centre - factor * centre + _MAX_SHIFT * complex(right, down)
+    affine = factor.real, -factor.imag, offset.real, factor.imag, factor.real, offset.imag
+    moved = picture.transform(
+        picture.size, Image.Transform.AFFINE, affine, Image.Resampling.BILINEAR
+    )
+    return moved.tobytes()
+
+
+@cache
+def _render() -> tuple[bytes, tuple[int, ...]]:
+    """Return every picture's pixels, and its letter's number."""
+    # Finding matplotlib is free; importing it takes longer than drawing.
+    package = find_spec("matplotlib")
+    assert package and package.origin
+    fonts = Path(package.origin).parent / "mpl-data" / "fonts" / "ttf"
+    rng, letters, pictures, labels = np.random.default_rng(0), _letters(), [], []
+    for face in FACES:
+        path = str(fonts / f"DejaVu{face}.ttf")
+        font = ImageFont.truetype(path, 0.75 * SIDE, layout_engine=ImageFont.Layout.BASIC)
+        placeholder = _draw("\uffff", font).tobytes()
+        for number, letter in enumerate(letters):
+            picture = _draw(letter, font)
+            if picture.tobytes() != placeholder:  # the face has this letter
+                pictures += [_jitter(picture, rng) for _ in range(COPIES)]
+                labels += [number] * COPIES
+    return b"".join(pictures), tuple(labels)
+
+
+def _attributes(letters: list[str]) -> pd.DataFrame:
+    bases, marks = zip(*map(_parts, letters), strict=True)
+    named = [unicodedata.name(mark).removeprefix("COMBINING ").lower() for mark in marks]
+    tables = pd.get_dummies([f"letter {base}" for base in bases]), pd.get_dummies(named)
+    return pd.concat(tables, axis=1).set_axis(letters).astype(float)
+
+
+def _words(letters: list[str]) -> pd.DataFrame:
+    """Give each word a fixed random vector, and each letter the mean over its Unicode name."""
+    names = [unicodedata.name(letter).split() for letter in letters]
+    counts = pd.DataFrame(map(Counter, names), letters).fillna(0).sort_index(axis=1)
+    # Fewer dimensions than words blur the parts together, as real word vectors do.
+    vectors = np.random.default_rng(0).standard_normal((counts.shape[1], 24))
+    return pd.DataFrame(counts.div(counts.sum(axis=1), axis=0).to_numpy() @ vectors, letters)
+
+
+def _held_out(letters: list[str], seed: int) -> tuple[list[int], list[int]]:
+    """Choose unseen and validation letters so that every part keeps two letters to learn from."""
+    uses = Counter(chain(*map(_parts, letters)))
+    chosen: list[int] = []
+    for number in np.random.default_rng(seed).permutation(len(letters)).tolist():
+        parts = _parts(letters[number])
+        if len(chosen) < 2 * _N_HELD_OUT and min(uses[part] for part in parts) > 2:
+            uses.subtract(parts)
+            chosen.append(number)
+    return chosen[::2], chosen[1::2]
+
+
+def as_pictures(X: np.ndarray) -> np.ndarray:
+    """View rows of the glyphs' features as (..., 24, 24) pictures, with ink 1 and paper 0."""
+    return X.reshape(*X.shape[:-1], SIDE, SIDE)
+
+
+def load_glyphs(features: str | None, split: str, semantics: list[str]) -> Dataset:
+    """Draw the data set. The two splits hold out different letters."""
+    features = pick(features or "pixels", {"pixels": "pixels"}, "glyphs features")
+    letters, (pixels, labels) = _letters(), _render()
+    X, y = np.frombuffer(pixels, np.uint8).reshape(-1, SIDE**2) / np.float32(255), np.array(labels)
+    sources = {
+        "attributes": lambda: _attributes(letters),
+        "binary": lambda: _attributes(letters),
+        "words": lambda: _words(letters),
+    }
+    unseen_classes, validation_classes = _held_out(letters, seed=int(split == "standard"))
+    unseen = np.isin(y, unseen_classes)
+    test_seen = hold_out_images(y, seed=0) & ~unseen & (split == "proposed")
+    return Dataset(
+        X,
+        y,
+        describe(semantics, sources, "glyphs"),
+        ~unseen & ~test_seen,
+        unseen,
+        test_seen,
+        np.array(validation_classes),
+        "glyphs",
+        features,
+        split,
+        "+".join(semantics),
+    )

@@ -1,0 +1,1 @@
+"""Run several methods alike, and test, tabulate and plot their differences."""

@@ -1,0 +1,138 @@
+"""Tune and score several methods alike, over data sets and seeds."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from zsl.benchmarks import load_dataset
+from zsl.comparison.result import Comparison
+from zsl.comparison.runs import run_all
+from zsl.core.parameters import all_settings
+from zsl.methods import METHODS, build, find_class, method_name
+from zsl.protocol.dataset import Dataset
+from zsl.protocol.space import seeded
+
+
+def compare(
+    methods: Iterable[Any] | Mapping[str, Any],
+    datasets: Dataset | str | Iterable[Dataset | str] | Mapping[str, Dataset | str],
+    seeds: Iterable[int] = (0, 1, 2),
+    *,
+    tune: bool = True,
+    validation: bool = False,
+    cache: str | Path | None = None,
+) -> Comparison:
+    """Run ``zsl.evaluate(method, data, tune=True, seed=seed)`` for every combination.
+
+    Each method searches its own ``search_space`` on held-out seen classes, afresh for each seed.
+    A run that fails gives a warning and a row with its error, and the others go on.
+    Work goes through joblib: wrap the call in ``joblib.parallel_config`` to spread it.
+
+    Parameters
+    ----------
+    methods : list, or dict by label
+        Names, ``"module:Class"``, or objects with ``fit`` and ``decision_function``.
+    datasets : Dataset or str; or a list of them, or a dict by label
+        A string is a name for `zsl.load_dataset`.
+    seeds : list of int
+        Each seeds the folds, and a model's ``random_state`` setting unless that was set.
+    tune : bool
+        False keeps each model's settings as they are.
+    validation : bool
+        Score held-out seen classes, the same for every seed, and read no test row.
+    cache : path, optional
+        A folder that keeps each finished run as JSON, so that a second call resumes. A run is
+        repeated if the data, zsl, the model's settings or any of your code that it uses has
+        changed. Files and environment variables that your code reads are not tracked.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> import zsl
+    >>> result = zsl.compare(["aoac", "eszsl"], "glyphs", seeds=[0], tune=False)
+    >>> result.table[["dataset", "method", "seed"]].to_numpy().tolist()
+    [['glyphs', 'aoac', 0], ['glyphs', 'eszsl', 0]]
+    >>> result.paired()["metric"].tolist()
+    ['zsl', 'harmonic']
+    """
+    numbers = _checked_seeds(seeds)
+    models = [_model(method) for method in _listed(methods, "method")]
+    sets = [_dataset(data) for data in _listed(datasets, "data set")]
+    if validation:
+        sets = [data.validation(numbers[0]) for data in sets]
+    labels = _labels(methods, [(_name(model), _settings(model)) for model in models])
+    names = _labels(datasets, [(data.name, _origin(data)) for data in sets])
+    by_name = dict(zip(names, sets, strict=True))
+    folder = None if cache is None else Path(cache).expanduser().absolute()
+    runs = run_all(dict(zip(labels, models, strict=True)), by_name, numbers, tune, folder)
+    errors = {
+        (name, label): run["error"] for (name, label, _), run in runs.items() if "error" in run
+    }
+    for (name, label), error in errors.items():
+        warnings.warn(f"{label} failed on {name}: {error}", stacklevel=2)
+    return Comparison.of(runs, by_name)
+
+
+def _checked_seeds(seeds: Any) -> list[int]:
+    listed = list(seeds) if isinstance(seeds, Iterable) else []
+    whole = all(isinstance(seed, Integral) and 0 <= int(seed) < 2**32 for seed in listed)
+    if not (listed and whole and len(set(listed)) == len(listed)):
+        raise ValueError(f"seeds must list different whole numbers, as (0, 1, 2); got {seeds!r}")
+    return [int(seed) for seed in listed]
+
+
+def _listed(given: Any, kind: str) -> list[Any]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return [given]
+    if listed := list(given.values() if isinstance(given, Mapping) else given):
+        return listed
+    raise ValueError(f"compare needs at least one {kind}")
+
+
+def _model(method: Any) -> Any:
+    if isinstance(method, str):
+        return build(find_class(method), method, {})
+    seeded(method, 0)  # refuses, before any run, what is no model or cannot be copied
+    return method
+
+
+def _dataset(data: Any) -> Dataset:
+    if not isinstance(data, Dataset | str):
+        raise ValueError(f"expected a zsl.Dataset or its name; got a {type(data).__name__}")
+    return load_dataset(data) if isinstance(data, str) else data
+
+
+def _name(model: Any) -> str:
+    return name if (name := method_name(model)) in METHODS else type(model).__name__
+
+
+def _settings(model: Any) -> dict[str, str]:
+    values = all_settings(model) if hasattr(model, "get_params") else getattr(model, "__dict__", {})
+    plain = bool | int | float | str | tuple | None
+    return {name: f"{name}={value}" for name, value in values.items() if isinstance(value, plain)}
+
+
+def _origin(data: Dataset) -> dict[str, str]:
+    return {"features": data.features, "split": data.split, "semantics": data.semantics}
+
+
+def _labels(given: Any, described: list[tuple[str, dict[str, str]]]) -> list[str]:
+    """Use a dict's keys. Otherwise tell namesakes apart by their details, and then by number."""
+    if isinstance(given, Mapping):
+        described = [(str(label), {}) for label in given]
+    labels = []
+    for name, details in described:
+        others = [theirs for namesake, theirs in described if namesake == name]
+        own = [text for key, text in details.items() if any(o.get(key) != text for o in others)]
+        labels.append(f"{name} ({', '.join(own)})" if own else name)
+    counts = Counter(labels)
+    return [
+        f"{label} #{labels[: number + 1].count(label)}" if counts[label] > 1 else label
+        for number, label in enumerate(labels)
+    ]

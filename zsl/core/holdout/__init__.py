@@ -1,1 +1,0 @@
-"""Classes held out from training, and the scores of their images."""

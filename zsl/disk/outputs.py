@@ -1,0 +1,61 @@
+"""Let a command replace an earlier output of its own kind, and no other file."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from zsl.disk.atomic import check_output
+
+#: Goes into every figure's metadata, and into a comment in every page, to identify them.
+MARK = "Written by zsl-book"
+
+
+class Kind(NamedTuple):
+    """What a command writes, and how to recognise such a file."""
+
+    name: str
+    recognises: Callable[[Path], bool]
+
+
+def claim_output(path: Path, kind: Kind, force: bool, *inputs: Path | None) -> None:
+    """Refuse, before any work is done, an output that would destroy an input or another file."""
+    check_output(path, *inputs)
+    if force or not path.exists() or not path.stat().st_size:
+        return
+    try:
+        is_earlier_output = kind.recognises(path)
+    except ValueError:
+        is_earlier_output = False
+    if not is_earlier_output:
+        raise FileExistsError(
+            f"{path} exists, and is not {kind.name} that zsl wrote: choose another name, or "
+            "replace it with --force"
+        )
+
+
+def starts_with(pattern: str) -> Callable[[Path], bool]:
+    """Recognise a file whose first bytes match a regular expression, such as a CSV header."""
+
+    def recognises(path: Path) -> bool:
+        with path.open("rb") as file:
+            return re.match(pattern.encode(), file.read(2**16)) is not None
+
+    return recognises
+
+
+def is_marked(path: Path) -> bool:
+    """Recognise a figure or page that holds `MARK`."""
+    return MARK.encode() in path.read_bytes()
+
+
+def _is_model(path: Path) -> bool:
+    with path.open("rb") as file:
+        # A safetensors file opens with the size of its JSON header, and the metadata comes first.
+        size, opening = int.from_bytes(file.read(8), "little"), file.read(15)
+        fits = size < path.stat().st_size
+        return opening == b'{"__metadata__"' and fits and b'"zsl_model":' in file.read(size)
+
+
+MODEL = Kind("a model", _is_model)
+FIGURE = Kind("a figure", is_marked)

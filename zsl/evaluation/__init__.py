@@ -1,1 +1,0 @@
-"""Measure and compare methods, and report their answers."""

@@ -1,0 +1,1 @@
+"""The inductive methods with which the two papers compare theirs."""

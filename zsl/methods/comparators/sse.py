@@ -1,0 +1,114 @@
+"""SSE: Zhang and Saligrama, "Zero-Shot Learning via Semantic Similarity Embedding"."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+from scipy.optimize import minimize
+
+from zsl.core.estimator import Grid, ZeroShotEstimator
+from zsl.core.fast_paths import FastPaths
+from zsl.core.linalg import unit_rows
+from zsl.core.training import Training
+from zsl.methods.comparators.projected import mixtures
+from zsl.settings import Count, Positive
+
+# The fit holds one vector for each pair of seen classes: at most 4 GB of them.
+MAX_CELLS = 2**30
+_CACHED_CELLS = 2**17
+
+
+def _strips(X: np.ndarray) -> Iterator[np.ndarray]:
+    """Cut rows into strips that stay in the processor's cache while every template visits them."""
+    step = max(1, _CACHED_CELLS // X.shape[1])
+    return (X[start : start + step] for start in range(0, len(X), step))
+
+
+def mean_excess(X: np.ndarray, templates: np.ndarray) -> np.ndarray:
+    """Average max(0, x - v) over the rows x, for each template v."""
+    total = np.zeros_like(templates)
+    for strip in _strips(X):
+        shares = np.full(len(strip), 1 / len(X), np.float32)
+        total += [shares @ np.maximum(strip, template) for template in templates]
+    return total - templates
+
+
+def _mean_excesses(train: Training) -> np.ndarray:
+    n_classes, width = train.means.shape
+    if n_classes**2 * width > MAX_CELLS:
+        raise ValueError(
+            f"SSE takes up to {int((MAX_CELLS / width) ** 0.5):,} training classes of {width:,} "
+            f"features; got {n_classes:,}"
+        )
+    templates = train.means.astype(np.float32)
+    excesses = np.empty((n_classes, n_classes, width), np.float32)
+    for number in range(n_classes):
+        excesses[number] = mean_excess(train.X[train.y == number], templates)
+    return excesses
+
+
+class SSE(ZeroShotEstimator):
+    """Describe images and classes alike as mixtures of the seen classes.
+
+    A class's mixture z minimises ||a - zA||^2 + gamma ||z||^2 over the simplex. An image scores
+    F(x, z) = sum_r z_r w'max(0, x - v_r), where the template v_r is the mean of seen class r.
+    With F(y, c) the mean score of class y's images for class c, w minimises
+
+    mean over y and c of max(0, 1 - a_y'a_c - F(y, y) + F(y, c))^2 + penalty s ||w||^2,
+
+    where s is the mean squared length of the vectors that w multiplies in F(y, y) - F(y, c).
+    Like the authors' demo, this has no constraints on single images. Their ten small steps on the
+    templates are left out.
+
+    Parameters
+    ----------
+    gamma, penalty : float
+        The ridges on a class's mixture and on w.
+    max_iter : int
+        The most steps of L-BFGS.
+
+    Attributes
+    ----------
+    weights_, templates_ : ndarray
+        w, (d,), and the v_r, (n_seen, d).
+    anchors_ : ndarray of shape (n_seen, k)
+        The seen prototypes.
+    """
+
+    gamma: Positive = 3.0
+    penalty: Positive = 1e-4
+    max_iter: Count = 20
+
+    metric = "dot"
+    search_space: ClassVar[Grid] = {"gamma": (1.0, 3.0), "penalty": (1e-4,)}
+    fast_paths = FastPaths()
+
+    def learn(self, train: Training) -> None:
+        excesses, anchors = train.shared(_mean_excesses), unit_rows(train.prototypes)
+        codes = mixtures(anchors, anchors, self.gamma).astype(np.float32)
+        margins, pairs = 1 - anchors @ anchors.T, excesses.reshape(-1, excesses.shape[2])
+        squares = [np.sum(((z - codes) @ e) ** 2) for z, e in zip(codes, excesses, strict=True)]
+        scale = np.sqrt(np.sum(squares, dtype=float) / margins.size) or 1
+
+        def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            scores = (pairs @ (weights / scale).astype(np.float32)).reshape(margins.shape) @ codes.T
+            errors = np.maximum(margins - scores.diagonal()[:, None] + scores, 0)
+            slopes = (errors - np.diag(errors.sum(axis=1))) @ codes / errors.size
+            gradient = slopes.ravel().astype(np.float32) @ pairs / scale + self.penalty * weights
+            return np.mean(errors**2) + self.penalty * weights @ weights, 2 * gradient
+
+        options = {"maxiter": self.max_iter, "ftol": 1e-7, "gtol": 0}
+        start = np.zeros(pairs.shape[1])
+        found = minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
+        self.weights_ = (found / scale).astype(np.float32)
+        self.templates_, self.anchors_ = train.means.astype(np.float32), anchors
+
+    def map_images(self, X: np.ndarray) -> np.ndarray:
+        raised = [
+            np.column_stack([np.maximum(strip, v) @ self.weights_ for v in self.templates_])
+            for strip in _strips(X)
+        ]
+        return np.concatenate(raised) - self.templates_ @ self.weights_
+
+    def map_classes(self, prototypes: np.ndarray) -> np.ndarray:
+        return mixtures(unit_rows(prototypes), self.anchors_, self.gamma)

@@ -1,0 +1,72 @@
+"""SynC: Changpinyo, Chao, Gong and Sha, "Synthesized Classifiers for Zero-Shot Learning"."""
+
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import softmax
+
+from zsl.core.estimator import Grid, ZeroShotEstimator
+from zsl.core.fast_paths import Checkpoints, FastPaths
+from zsl.core.linalg import squared_distances, unit_rows
+from zsl.core.training import Training
+from zsl.methods.comparators.classifiers import fit_classifiers
+from zsl.settings import Count, Positive
+
+
+def squared_hinge(scores: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
+    """Sum max(0, 1 - t score)^2, with t = 1 for an image's own class and -1 for the others."""
+    own = np.arange(len(y)), y
+    own_errors = np.minimum(scores[own] - 1, 0)
+    errors = np.maximum(scores + 1, 0, out=scores)
+    errors[own] = own_errors
+    return float(np.einsum("ij,ij->i", errors, errors).sum(dtype=float)), 2 * errors
+
+
+def _similarities(prototypes: np.ndarray, seen: np.ndarray, sharpness: float) -> np.ndarray:
+    return softmax(-sharpness * squared_distances(unit_rows(prototypes), unit_rows(seen)), axis=1)
+
+
+def _synthesis(train: Training, sharpness: float) -> np.ndarray:
+    similarities = _similarities(train.prototypes, train.prototypes, sharpness)
+    return np.linalg.pinv(similarities, 1e-10)
+
+
+class SynC(ZeroShotEstimator):
+    """Mix the classifiers of phantom classes by a softmax of -sharpness ||a - a_r||^2.
+
+    This is the authors' fast one-versus-other form. The phantoms have the seen prototypes a_r,
+    and their classifiers are those whose mixtures give back the seen classes' own.
+
+    Parameters
+    ----------
+    penalty : float
+        On the seen classifiers, beside a squared hinge loss summed over classes.
+    sharpness : float
+        How fast a phantom's weight falls with its distance.
+    max_iter : int
+        The most steps of L-BFGS.
+
+    Attributes
+    ----------
+    anchors_, phantoms_ : ndarray
+        The phantoms' prototypes, (n_seen, k), and classifiers, (n_seen, d).
+    """
+
+    penalty: Positive = 0.01
+    sharpness: Positive = 0.25
+    max_iter: Count = 30
+
+    metric = "dot"
+    search_space: ClassVar[Grid] = {
+        "penalty": (1e-4, 1e-3, 1e-2, 1e-1, 1.0),
+        "sharpness": tuple(2.0**power for power in range(-5, 6)),
+    }
+    fast_paths = FastPaths(checkpoints=Checkpoints("sharpness"))
+
+    def learn(self, train: Training) -> None:
+        weights = train.shared(fit_classifiers, squared_hinge, 2.0, self.penalty, self.max_iter)
+        self.anchors_ = train.prototypes
+        self.phantoms_ = train.shared(_synthesis, self.sharpness) @ weights.T
+
+    def map_classes(self, prototypes: np.ndarray) -> np.ndarray:
+        return _similarities(prototypes, self.anchors_, self.sharpness) @ self.phantoms_

@@ -1,0 +1,1 @@
+"""The default method, a Gaussian process from prototypes to class means."""

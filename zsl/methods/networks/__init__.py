@@ -1,0 +1,1 @@
+"""What SADLE and the other networks share: layers, settings and the training loop."""

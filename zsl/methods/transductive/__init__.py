@@ -1,0 +1,1 @@
+"""Methods that also look at the unlabelled images that they are asked to score."""

@@ -1,0 +1,200 @@
+"""Transductive SADLE: go on training a fitted model, with unlabelled images beside the labelled.
+
+They add two terms to Eq. (8): their own reconstruction, and the distance of each candidate's
+prototype from its soft class mean, weighted by the candidate's share of the images.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from zsl.core.answers import as_input
+from zsl.core.labelled import LabelledFeatures
+from zsl.core.preprocess import scale_prototypes
+from zsl.core.training import Training, prepare
+from zsl.methods.networks.network import Weights, relu, shuffled_rows, squared_lengths
+from zsl.methods.sadle import SADLE, Objective, encode, reconstruction_loss
+from zsl.methods.transductive.refinement import Batch
+from zsl.methods.transductive.safeguard import Safeguard
+from zsl.settings import Count, NonNegative, Positive
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from zsl.methods.networks.loop import Hardware
+
+
+def fit_transductive(
+    model: SADLE,
+    X: Any,
+    y: Any,
+    prototypes: Any,
+    X_unlabelled: Any,
+    candidates: Any,
+    *,
+    extra_steps: int = 500,
+    reconstruction: float = 1.0,
+    alignment: float = 5.0,
+    temperature: float = 0.15,
+) -> SADLE:
+    """Train a fitted SADLE further, with unlabelled images beside the labelled ones.
+
+    Candidates that seem to have no image are not pulled toward any. This still assumes that the
+    images cluster by class: where they do not, accuracy can fall a little.
+
+    Parameters
+    ----------
+    model : SADLE
+        It is left unchanged.
+    X, y, prototypes
+        What ``model`` was fitted on.
+    X_unlabelled : array of shape (n, d)
+        The features of the unlabelled images.
+    candidates : array, DataFrame or path
+        The classes that they may belong to.
+    extra_steps : int
+        Further steps of Adam.
+    reconstruction, alignment : float
+        Weights of the new terms, as multiples of ``alpha1`` and ``alpha3``.
+    temperature : float
+        Softness of the assignment, in units of the spread of an image's scores.
+
+    Returns
+    -------
+    SADLE
+        A copy of ``model``, marked ``transductive_``.
+
+    Examples
+    --------
+    >>> import zsl
+    >>> data = zsl.load_dataset("glyphs")
+    >>> training = data.X[data.trainval], data.y[data.trainval], data.prototypes
+    >>> model = zsl.SADLE(latent_size=16, hidden_size=16, max_steps=20).fit(*training)
+    >>> batch = data.X[data.test_unseen], data.prototypes.iloc[data.unseen_classes]
+    >>> zsl.fit_transductive(model, *training, *batch, extra_steps=5).transductive_
+    True
+    """
+    if not isinstance(model, SADLE):
+        raise ValueError(f"fit_transductive needs a SADLE; got {type(model).__name__}")
+    X_unlabelled = as_input(model, X_unlabelled)
+    batch = Batch.of(model, X_unlabelled, candidates)
+    if len(batch.classes) < 2:
+        raise ValueError("fit_transductive needs at least 2 candidates")
+
+    more = _Continuation(
+        **model.get_params(),
+        extra_steps=extra_steps,
+        reconstruction=reconstruction,
+        alignment=alignment,
+        temperature=temperature,
+    )
+    data = LabelledFeatures.of(X, y, prototypes)
+    train, first = prepare(more, data), _features(model, data.X[:100])
+    if not np.array_equal(data.classes.values[data.seen], model._known.seen_prototypes) or (
+        np.linalg.norm(first - train.X[:100]) > 1e-3 * np.linalg.norm(first)
+    ):
+        raise ValueError("X, y and prototypes must be those that the model was fitted on")
+    unlabelled = _Unlabelled(
+        _features(model, X_unlabelled),
+        _prototypes(model, candidates),
+        batch.offset * batch.seen,
+        Safeguard.of(batch, temperature),
+    )
+    more.resume(train, model.weights_, unlabelled)
+    return model.continued(more.weights_, more.loss_curve_)
+
+
+def _features(model: SADLE, X: Any) -> np.ndarray:
+    """Check and preprocess features as ``model`` does."""
+    blocks = model._known.blocks(X, None, 0)
+    return np.concatenate(list(map(model.feature_map_ or np.asarray, blocks)))
+
+
+def _prototypes(model: SADLE, candidates: Any) -> np.ndarray:
+    """Check and preprocess class descriptions as ``model`` does."""
+    values = model._known.candidates(candidates).classes.values
+    return scale_prototypes(model.prototype_map_, values)
+
+
+class _Unlabelled(NamedTuple):
+    X: np.ndarray
+    candidates: np.ndarray
+    offsets: np.ndarray
+    safeguard: Safeguard
+
+
+class _Continuation(SADLE):
+    """The further training, from given weights."""
+
+    extra_steps: Count = 1
+    reconstruction: NonNegative = 0.0
+    alignment: NonNegative = 0.0
+    temperature: Positive = 1.0
+
+    def resume(self, train: Training, weights: Weights, unlabelled: _Unlabelled) -> None:
+        self.first_weights_, self.unlabelled_ = dict(weights), unlabelled
+        self.learn(train)
+
+    def initial_weights(self, train: Training, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        return self.first_weights_
+
+    def n_steps(self, train: Training) -> int:
+        return self.extra_steps
+
+    def batches(self, train: Training, rng: np.random.Generator, n: int) -> Iterator[np.ndarray]:
+        """Add a third line to each batch: rows of the unlabelled images."""
+        others = shuffled_rows(len(self.unlabelled_.X), rng, n * self.batch_size)
+        for rows in super().batches(train, rng, n):
+            yield np.concatenate([rows, next(others).reshape(n, 1, -1)], axis=1)
+
+    def loss(self, train: Training, stack: Sequence[Self], hardware: "Hardware") -> Objective:
+        return _JointObjective(train, self, hardware)
+
+
+class _JointObjective(Objective):
+    model: _Continuation
+
+    def __init__(self, train: Training, model: _Continuation, hardware: "Hardware") -> None:
+        super().__init__(train, [model], hardware)
+        X, candidates, offsets, safeguard = model.unlabelled_
+        self.unlabelled = hardware.put(X)
+        self.offsets, self.refined, self.live_weights = (
+            hardware.put(values.astype(float), exact=True) for values in (offsets, *safeguard)
+        )
+        parts = model.split(candidates, train.sources)
+        self.candidates = [hardware.put(part[None]) for part in parts]
+
+    def __call__(self, weights: Weights, rows: "Tensor") -> "Tensor":
+        model, X = self.model, self.unlabelled[rows[:, 2]]
+        codes, embedded = encode(weights, X), relu(model.project(weights, self.candidates))
+        loss = super().__call__(weights, rows)
+        if rebuilding := model.reconstruction * model.alpha1:
+            loss = loss + rebuilding * reconstruction_loss(weights, codes, X)
+        codes, embedded = codes.detach().float(), embedded.float()
+        live = soft_labels(codes, embedded.detach(), model.metric, model.temperature, self.offsets)
+        shares = self.refined[rows[:, 2]] + self.live_weights * live
+        return loss + model.alignment * model.alpha3 * soft_alignment(codes, embedded, shares)
+
+
+def soft_labels(
+    codes: "Tensor", embedded: "Tensor", metric: str, temperature: float, offsets: "Tensor"
+) -> "Tensor":
+    """Share each image among the candidates, by a softmax of the model's own scores."""
+    scores = codes @ embedded.mT
+    image, candidate = squared_lengths(codes)[..., None], squared_lengths(embedded)[..., None, :]
+    if metric == "cosine":
+        scores = scores * (image * candidate + 1e-30).rsqrt()
+    elif metric == "euclidean":
+        scores = 2 * scores - candidate
+    return ((scores - offsets) / (temperature * scores.std(-1).mean() + 1e-30)).softmax(-1)
+
+
+def soft_alignment(codes: "Tensor", embedded: "Tensor", shares: "Tensor") -> "Tensor":
+    """Average each code's squared distance to the prototypes, weighted by its shares.
+
+    This exceeds the distance of the soft means from the prototypes by a term free of prototypes.
+    """
+    expected = (shares * squared_lengths(embedded)[..., None, :]).sum(-1)
+    own = shares.sum(-1) * squared_lengths(codes)
+    return (own - 2 * (codes * (shares @ embedded)).sum(-1) + expected).mean(-1)

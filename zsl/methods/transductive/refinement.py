@@ -1,0 +1,186 @@
+"""Transductive refinement: let a batch of unlabelled images move the class embeddings."""
+
+import warnings
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zsl.core.answers import as_candidates, as_input
+from zsl.core.arrays import as_array, as_matrix
+from zsl.core.estimator import ZeroShotEstimator
+from zsl.core.linalg import unit_rows
+from zsl.core.scoring import offset_shares
+from zsl.methods.transductive.copies import copy_groups, copy_threshold, group_means
+from zsl.methods.transductive.soft_kmeans import (
+    anchor_weight,
+    concentration,
+    cosines_to_centres,
+    soft_assignment,
+)
+
+# The batch's scores and embeddings are held in memory together.
+MAX_CELLS = 200_000_000
+# A seen class was placed by labelled images, so its embedding counts this many times as much.
+_SEEN_ANCHOR = 10
+# The seen-class offset makes up for the poorer embeddings of unseen classes. Up to this share of it
+# is removed as they improve; with no offset left, seen classes would take their images.
+_FADING = 0.5
+# A class that has moved is nearer to all similar images, and would take those of a class too rare
+# to move. So it gives up this share of its mean gain on its own images, less if rivals are absent.
+_HANDICAP = 0.4
+# With few images to a class, the most similar image is often of another class. The change is halved
+# when an image has this many classmates.
+_FEW_CLASSMATES = 2
+# The share of its estimated weight that an embedding keeps, as chosen on validation classes.
+_ANCHOR_SHARE = 0.7
+# In the most lopsided batch an embedding is worth at least so many images. Loose copies that were
+# not grouped would otherwise pass for a class that its embedding has missed.
+_LEAST_ANCHOR = 14
+# The share of the surest quarter of answers that may change.
+_MAX_OVERTURNED, _MAX_HALVINGS = 0.08, 10
+STRENGTH, TEMPERATURE, PRIOR_WEIGHT, N_ROUNDS = 0.5, 0.2, 0.15, 8
+
+
+def refine(
+    model: Any,
+    X: Any,
+    candidates: Any = None,
+    *,
+    strength: float = STRENGTH,
+    temperature: float = TEMPERATURE,
+    prior_weight: float = PRIOR_WEIGHT,
+    n_rounds: int = N_ROUNDS,
+) -> np.ndarray:
+    """Score a batch of images, using the whole batch. Changes no model.
+
+    This is soft k-means, anchored to the model's class embeddings. Near copies count as one image,
+    no image votes for itself, and classes need not be equally common. A single image, or copies of
+    one, gets exactly the scores of ``decision_function``.
+
+    Parameters
+    ----------
+    model : ZeroShotEstimator
+        A fitted model. One whose class sets ``refinable = False``, as DAP and AMP do, keeps its
+        scores, with a warning.
+    X, candidates
+        As for `ZeroShotEstimator.predict`.
+    strength : float
+        How much of the change in an image's match to a class is added to its score.
+    temperature : float
+        Softness of the assignment, in units of the spread of an image's scores.
+    prior_weight : float
+        How much a class gains from being common, in a batch where few classes are.
+    n_rounds : int
+        Rounds of assignment and update.
+
+    Returns
+    -------
+    ndarray of shape (n, n_candidates)
+        Higher is better.
+
+    Examples
+    --------
+    >>> import zsl
+    >>> data = zsl.load_dataset("glyphs")
+    >>> model = zsl.evaluate(zsl.make_model(), data).model
+    >>> zsl.refine(model, data.X[data.test_unseen[:50]], data.prototypes[:8]).shape
+    (50, 8)
+    """
+    if not (temperature > 0 and strength >= 0 and prior_weight >= 0 and n_rounds >= 0):
+        raise ValueError("temperature must be above 0, and no other setting below 0")
+    batch = Batch.of(model, X, candidates)
+    if not model.refinable:
+        name = type(model).__name__
+        warnings.warn(f"refinement would make {name} worse: its scores are unchanged", stacklevel=2)
+        return batch.scores
+    corrections = batch.corrections(strength, temperature, prior_weight, n_rounds)
+    return batch.scores + corrections[batch.groups]
+
+
+class Batch(NamedTuple):
+    """Images and candidates at unit length, with the model's scores and the groups of near copies.
+
+    ``seen`` is the share of ``offset`` that each candidate pays: 0 if it is unseen, and up to 1.
+    """
+
+    images: np.ndarray
+    classes: np.ndarray
+    scores: np.ndarray
+    seen: np.ndarray
+    offset: float
+    cosines: np.ndarray
+    groups: np.ndarray
+
+    @classmethod
+    def of(cls, model: Any, X: Any, candidates: Any) -> "Batch":
+        X, candidates = as_input(model, X), as_candidates(model, candidates)
+        classes = _embedded_classes(model, candidates)
+        n_images, limit = len(as_matrix(X, "X")), MAX_CELLS // sum(classes.shape)
+        if n_images > limit:
+            raise ValueError(f"refinement takes up to {limit:,} of these images; got {n_images:,}")
+        scores, images = as_array(model.decision_function(X, candidates)), model.transform(X)
+        seen = offset_shares(model, model.known_.candidates(candidates).matches).astype(np.float32)
+        images, classes = (unit_rows(a.astype(np.float32, copy=False)) for a in (images, classes))
+        cosines, groups = images @ classes.T, np.zeros(n_images, int)
+        if len(classes) > 1:
+            groups = copy_groups(images, scores, copy_threshold(cosines))
+        return cls(images, classes, scores, seen, model.seen_offset, cosines, groups)
+
+    def corrections(
+        self,
+        strength: float = STRENGTH,
+        temperature: float = TEMPERATURE,
+        prior_weight: float = PRIOR_WEIGHT,
+        n_rounds: int = N_ROUNDS,
+    ) -> np.ndarray:
+        """Return what to add to the scores of each group (n_groups, n_candidates)."""
+        spread = float((self.scores + self.offset * self.seen).std(axis=1).mean())
+        cosine_spread = float(self.cosines.std(axis=1).mean())
+        images, scores, cosines = (
+            group_means(rows, self.groups) for rows in (self.images, self.scores, self.cosines)
+        )
+        change = np.zeros_like(cosines)
+        if not (spread and cosine_spread and len(images) > 1):
+            return change
+        # Converts a change of cosine into the model's own units, whatever its metric.
+        exchange, softness = strength * spread / cosine_spread, temperature * spread
+        shares, new = soft_assignment(scores, softness), self.seen == self.seen.min()
+        anchor = anchor_weight(images, cosines[:, new], shares[:, new])
+        absent, classmates = concentration(shares)
+        anchor = max(_ANCHOR_SHARE * anchor, _LEAST_ANCHOR * absent)
+        exchange *= classmates / (classmates + _FEW_CLASSMATES)
+        anchors = (anchor * (1 + (_SEEN_ANCHOR - 1) * self.seen))[:, None] * self.classes
+        fading = _FADING * self.offset * (self.seen.max() - self.seen)
+        for _ in range(n_rounds):
+            others = np.maximum(shares.sum(axis=0) - shares, 0)
+            absent, _ = concentration(shares)
+            gains = cosines_to_centres(images, anchors, shares) - cosines
+            usual_gains = np.sum(shares * gains, axis=0) / (shares.sum(axis=0) + 1e-3)
+            change = exchange * (gains - _HANDICAP * (1 - absent**2) * usual_gains)
+            change += prior_weight * absent**2 * softness * np.log1p(others)
+            change -= fading * others / (others + anchor)
+            shares = soft_assignment(scores + change, softness)
+        return self._limited(change)
+
+    def _limited(self, change: np.ndarray) -> np.ndarray:
+        """Halve a change that overturns the model's surest answers: its space does not suit it."""
+        margins = np.ptp(np.partition(self.scores, -2, axis=1)[:, -2:], axis=1)
+        surest = margins >= np.quantile(margins, 0.75)
+        scores, groups = self.scores[surest], self.groups[surest]
+        for _ in range(_MAX_HALVINGS):
+            overturned = (scores + change[groups]).argmax(axis=1) != scores.argmax(axis=1)
+            if overturned.mean() <= _MAX_OVERTURNED:
+                return change
+            change = change / 2
+        return np.zeros_like(change)
+
+
+def _embedded_classes(model: Any, candidates: Any) -> np.ndarray:
+    if isinstance(model, ZeroShotEstimator):
+        with suppress(NotImplementedError):
+            return model.embed_classes(candidates)
+    raise ValueError(
+        f"refinement moves class embeddings, and {type(model).__name__} has none: subclass "
+        "zsl.ZeroShotEstimator, with learn and map_classes"
+    )

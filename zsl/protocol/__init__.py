@@ -1,0 +1,1 @@
+"""Split classes, choose settings on held-out ones, and measure accuracy."""

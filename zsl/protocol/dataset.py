@@ -1,0 +1,181 @@
+"""Features, labels, class descriptions and a split, checked against each other."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zsl.app.files.features import Features
+from zsl.app.names.embedding import is_bare, made_from_names, text_part, with_texts
+from zsl.app.tables.classes import Classes
+from zsl.app.tables.reading import tidy
+from zsl.app.tables.training import read_labelled
+from zsl.core.arrays import CHUNK_SIZE, as_array, as_matrix
+from zsl.protocol.splits import class_folds, hold_out_images
+
+
+@dataclass(eq=False, repr=False)
+class Dataset:
+    """A zero-shot problem. Rows are samples.
+
+    Parameters
+    ----------
+    X : array, DataFrame, tensor or path
+        The features, (n_samples, d).
+    y : array of shape (n_samples,)
+        Row numbers of ``prototypes``, or its index labels. Stored as row numbers.
+    prototypes : array, DataFrame or path
+        The class descriptions, (n_classes, k). Stored as a data frame of numbers, with categories
+        and gaps read from the classes of ``trainval`` alone.
+    trainval : array of int or bool
+        The rows of ``X`` to learn from.
+    test_unseen : array of int or bool
+        Test rows, whose classes have no row in ``trainval``.
+    test_seen : array of int or bool, optional
+        Further rows of the training classes, for generalised evaluation.
+    validation_classes : array, optional
+        Training classes to hold out when tuning. By default the classes are dealt into folds.
+    name, features, split, semantics : str
+        Labels that results carry.
+    encoder : str, optional
+        What made ``X``, if ``X`` does not say. If it has a text side, class names are used.
+
+    Examples
+    --------
+    >>> import zsl
+    >>> X, prototypes = [[0.1, 0], [1, 0.2], [0.9, 1]], [[0, 0], [1, 0], [1, 1]]
+    >>> data = zsl.Dataset(X, [0, 1, 2], prototypes, trainval=[0, 1], test_unseen=[2])
+    >>> data.seen_classes.tolist(), data.unseen_classes.tolist()
+    ([0, 1], [2])
+    """
+
+    X: np.ndarray
+    y: np.ndarray
+    prototypes: pd.DataFrame
+    trainval: np.ndarray
+    test_unseen: np.ndarray
+    test_seen: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    validation_classes: np.ndarray | None = None
+    name: str = "custom"
+    features: str = "custom"
+    split: str = "custom"
+    semantics: str = "attributes"
+    encoder: str | None = None
+
+    def __post_init__(self) -> None:
+        X, self.y = read_labelled(self.X, self.y)
+        self.X = as_matrix(X.X if isinstance(X, Features) else X, "X")
+        self.encoder = self.encoder or getattr(X, "encoder", None)
+        table = self.prototypes if is_bare(self.prototypes) else tidy(self.prototypes, self.y)
+        classes = Classes.of(with_texts(table, self.encoder))
+        if (dual := text_part(self.encoder)) and made_from_names(classes.columns, dual):
+            self.semantics = "names"
+        self.y = classes.rows_of(self.y, len(self.X))
+        if self.validation_classes is not None:
+            self.validation_classes = np.unique(classes.rows_of(self.validation_classes))
+        # `y` now holds row numbers, which a numeric index would claim as labels.
+        numbered = classes.index.equals(pd.RangeIndex(len(classes.index)))
+        index = None if numbered else pd.Index(map(str, classes.index), name=classes.index.name)
+        self.prototypes = classes.frame(index)
+        for part in ("trainval", "test_unseen", "test_seen"):
+            setattr(self, part, _row_numbers(getattr(self, part), len(self.X), part))
+        self._check_split()
+        self.prototypes = classes.learnt_from(self.seen_classes).frame(index)
+
+    def _check_split(self) -> None:
+        if not len(self.trainval) or not len(self.test_unseen):
+            raise ValueError("trainval and test_unseen each need at least one row")
+        for first, second in combinations(("trainval", "test_seen", "test_unseen"), 2):
+            shared = np.intersect1d(getattr(self, first), getattr(self, second))
+            if shared.size:
+                raise ValueError(f"row {shared[0]} is in both {first} and {second}")
+        seen, held_out = self.seen_classes, self.validation_classes
+        faults = {
+            "is in both trainval and test_unseen": np.intersect1d(seen, self.unseen_classes),
+            "is in test_seen but not in trainval": np.setdiff1d(self.y[self.test_seen], seen),
+            "is a validation class but not in trainval": np.setdiff1d(
+                seen if held_out is None else held_out, seen
+            ),
+        }
+        for fault, classes in faults.items():
+            if classes.size:
+                raise ValueError(f"class {self.prototypes.index[classes[0]]!r} {fault}")
+
+    @property
+    def seen_classes(self) -> np.ndarray:
+        """Rows of ``prototypes`` that have training images."""
+        return np.unique(self.y[self.trainval])
+
+    @property
+    def unseen_classes(self) -> np.ndarray:
+        """Rows of ``prototypes`` that are tested without training images."""
+        return np.unique(self.y[self.test_unseen])
+
+    def validation(self, seed: int = 0) -> "Dataset":
+        """Pose the same problem within ``trainval``, with the validation classes as unseen.
+
+        Parameters
+        ----------
+        seed : int
+            Chooses the test images of seen classes, and the validation classes if there are none.
+
+        Returns
+        -------
+        Dataset
+            It uses no test row of this one.
+        """
+        labels = self.y[self.trainval]
+        held_out = self.validation_classes
+        if held_out is None:
+            held_out = class_folds(labels, seed)[0]
+        unseen = np.isin(labels, held_out)
+        held_back = hold_out_images(labels, seed) & ~unseen
+        return replace(
+            self,
+            trainval=self.trainval[~unseen & ~held_back],
+            test_unseen=self.trainval[unseen],
+            test_seen=self.trainval[held_back],
+            validation_classes=None,
+            split=f"{self.split}-validation",
+        )
+
+    def fingerprint(self) -> str:
+        """Hash the prototypes, the split and every row that it uses.
+
+        Returns
+        -------
+        str
+            Sixteen hexadecimal digits.
+        """
+        digest = hashlib.sha256(np.ascontiguousarray(self.prototypes).data)
+        step = max(1, CHUNK_SIZE // self.X.shape[1])
+        if self.validation_classes is not None:
+            digest.update(self.validation_classes.astype(np.int64).data)
+        for rows in (self.trainval, self.test_seen, self.test_unseen):
+            digest.update(np.append(self.y[rows], -1).astype(np.int64).data)
+            for start in range(0, len(rows), step):
+                digest.update(np.ascontiguousarray(self.X[rows[start : start + step]]).data)
+        return digest.hexdigest()[:16]
+
+    def __repr__(self) -> str:
+        return (
+            f"Dataset({self.name}, {self.features}, {self.split} split, {self.semantics}: "
+            f"{self.X.shape[0]:,} x {self.X.shape[1]:,}, {len(self.seen_classes)} seen and "
+            f"{len(self.unseen_classes)} unseen classes)"
+        )
+
+
+def _row_numbers(rows: Any, n_samples: int, part: str) -> np.ndarray:
+    rows = as_array([] if rows is None else rows)
+    if rows.dtype == bool and rows.shape == (n_samples,):
+        return np.flatnonzero(rows)
+    if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+        raise ValueError(f"{part} must list row numbers, or mask all {n_samples} rows")
+    if rows.size and not 0 <= rows.min() <= rows.max() < n_samples:
+        raise ValueError(f"{part} spans rows {rows.min()} to {rows.max()}; X has {n_samples} rows")
+    if len(np.unique(rows)) < len(rows):
+        raise ValueError(f"{part} lists a row twice")
+    return rows.astype(np.intp)
