@@ -42,13 +42,15 @@ def encoders(tmp_path_factory):
         "clip": {"image_processor_type": "CLIPImageProcessor", "size": 19, "crop_size": 16},
     }
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *COLOURS]
-    tokeniser = transformers.BertTokenizer({word: n for n, word in enumerate(words)})
+    vocabulary = {word: n for n, word in enumerate(words)}
     for name, model in models.items():
         model.save_pretrained(home / name)
         if name != "text":
             settings = json.dumps(processors.get(name, square))
             (home / name / "preprocessor_config.json").write_text(settings)
         if name in ("text", "clip", "siglip", "blip"):
+            # Like SigLIP 2's, this SigLIP's tokeniser keeps capitals.
+            tokeniser = transformers.BertTokenizer(vocabulary, do_lower_case=name != "siglip")
             tokeniser.save_pretrained(home / name)
     return home
 

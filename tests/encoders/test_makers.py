@@ -3,6 +3,8 @@
 import hashlib
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from PIL import Image
 
 import zsl
 from zsl.app.encoders import pretrained
-from zsl.app.encoders.cache import cache_folder
+from zsl.app.encoders.cache import cache_file, cache_folder
 from zsl.app.encoders.identity import parts
 from zsl.app.encoders.pretrained import load_encoder
 from zsl.app.files.tables import write_features
@@ -74,6 +76,18 @@ def test_text_shares_the_space_of_pictures(encoders, paths, name, padding):
     encoder = load_encoder(str(encoders / name))
     ours = np.vstack([encoder.encode_text([text]) for text in TEXTS])
     np.testing.assert_allclose(ours, expected, atol=1e-5)
+
+
+def test_siglip_reads_lower_case_whatever_the_last_release_cached(encoders, tmp_path, monkeypatch):
+    monkeypatch.setenv("ZSL_CACHE", str(tmp_path))
+    encoder = load_encoder(str(encoders / "siglip"))
+    key = hashlib.sha256(f"{encoder.digest} Blue LIME".encode()).hexdigest()
+    with closing(sqlite3.connect(cache_file("texts.sqlite"))) as database, database:
+        database.execute("CREATE TABLE vectors_1 (key TEXT PRIMARY KEY, vector BLOB)")
+        database.execute("INSERT INTO vectors_1 VALUES (?, ?)", (key, np.ones(16, "f4").tobytes()))
+    typed, lower, other = encoder.encode_text(["Blue LIME", "blue lime", "Red CYAN"])
+    np.testing.assert_allclose(typed, lower, atol=1e-6)
+    assert np.abs(typed - other).max() > 1e-3
 
 
 def test_text_follows_the_pooling_prompt_and_limit(encoders, tmp_path):

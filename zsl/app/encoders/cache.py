@@ -1,13 +1,19 @@
 """What encoders keep on disk so as not to repeat work. All of it is safe to delete."""
 
+import hashlib
 import os
 import sqlite3
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 from platformdirs import user_cache_path
+
+# Version 0.2's table, vectors_1, is never read: it has no checksums, and wrong SigLIP 2 vectors.
+_CREATE = "CREATE TABLE IF NOT EXISTS vectors_2 (key TEXT PRIMARY KEY, vector BLOB, checksum BLOB)"
+_SELECT = "SELECT CAST(vector AS BLOB), CAST(checksum AS BLOB) FROM vectors_2 WHERE key = ?"
 
 
 def cache_folder() -> Path:
@@ -20,28 +26,49 @@ class Vectors:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        database.execute("CREATE TABLE IF NOT EXISTS vectors_1 (key TEXT PRIMARY KEY, vector BLOB)")
 
     def get(self, keys: Iterable[str]) -> dict[str, np.ndarray]:
-        """Return the vectors of those ``keys`` that have one."""
-        query = "SELECT key, vector FROM vectors_1 WHERE key = ?"
-        rows = (row for key in keys for row in self._database.execute(query, [key]))
-        return {key: np.frombuffer(blob, "<f4") for key, blob in rows}
+        """Return the vectors of those ``keys`` that have an undamaged one."""
+        return {
+            key: np.frombuffer(blob, "<f4")
+            for key in keys
+            for blob, checksum in self._database.execute(_SELECT, [key])
+            if blob and checksum == _checksum(key, blob)
+        }
 
     def add(self, vectors: dict[str, np.ndarray]) -> None:
-        rows = [(key, vector.astype("<f4").tobytes()) for key, vector in vectors.items()]
+        blobs = {key: vector.astype("<f4").tobytes() for key, vector in vectors.items()}
+        rows = [(key, blob, _checksum(key, blob)) for key, blob in blobs.items()]
         with self._database:
-            self._database.executemany("INSERT OR REPLACE INTO vectors_1 VALUES (?, ?)", rows)
+            self._database.executemany("INSERT OR REPLACE INTO vectors_2 VALUES (?, ?, ?)", rows)
+
+
+def _checksum(key: str, blob: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + blob).digest()
 
 
 @contextmanager
 def open_vectors(path: Path | None) -> Iterator[Vectors]:
-    """Open the database at ``path``, or one in memory."""
+    """Open the database at ``path``, or one in memory. A damaged one starts again empty."""
     try:
+        # A file of another name may be someone's own, given as the cache by mistake.
+        if path and path.suffix in (".cache", ".sqlite") and _is_damaged(path):
+            warnings.warn(f"the cache {path} is damaged, and is made again", stacklevel=1)
+            path.unlink()
         with closing(sqlite3.connect(path or ":memory:")) as database:
+            database.execute(_CREATE)
             yield Vectors(database)
     except sqlite3.Error as error:
         raise OSError(f"cannot use the cache {path} ({error}); it is safe to delete") from error
+
+
+def _is_damaged(path: Path) -> bool:
+    with closing(sqlite3.connect(path)) as database:
+        try:
+            database.execute(_CREATE).execute(_SELECT, [""])
+            return database.execute("PRAGMA integrity_check").fetchone() != ("ok",)
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            return "locked" not in str(error)
 
 
 def cache_file(name: str) -> Path | None:

@@ -110,11 +110,14 @@ def text_network(
     )
     positions = getattr(model.config.get_text_config(), "max_position_embeddings", 512)
     limit = min(tokeniser.model_max_length, positions)
-    # SigLIP reads the last position, and was trained with every text padded to full length.
-    padding = "max_length" if model.config.model_type == "siglip" else True
+    # SigLIP reads the last position, and was trained on lower case that is padded to full length.
+    # SigLIP 2's tokeniser does not lower the case.
+    is_siglip = model.config.model_type == "siglip"
+    padding = "max_length" if is_siglip else True
 
     @torch.inference_mode()
     def encode(texts: list[str]) -> np.ndarray:
+        texts = [text.lower() for text in texts] if is_siglip and not released else texts
         tokens = tokeniser(
             texts, padding=padding, truncation=True, max_length=limit, return_tensors="pt"
         ).to(device)
