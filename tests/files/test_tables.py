@@ -14,11 +14,11 @@ from scipy.io import savemat
 import zsl
 from zsl.app.files import cells
 from zsl.app.files.features import Features, read_features
-from zsl.app.files.tables import csv_text, write_features, write_table
+from zsl.app.files.tables import write_features, write_table
 from zsl.app.tables.reading import read_classes
 from zsl.app.tables.texts import read_descriptions
 from zsl.app.tables.training import read_training
-from zsl.disk.cell_text import as_text, from_text
+from zsl.disk.cell_text import as_text, csv_text, from_text
 
 NAMES = ["NA", "007", "Grèbe, huppé", "zebra"]
 VALUES = [[0.5, 1, 1200.5], [1.25, 0, 3], [-2.5, 1, 40], [3.125, 1, 300]]
@@ -150,6 +150,15 @@ def test_names_stay_text_and_come_back(tmp_path):
     for name in "t.csv", "t.tsv", "t.parquet":
         write_table(table, tmp_path / name)
         pd.testing.assert_frame_equal(read_classes(tmp_path / name).reset_index(), table)
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_a_line_break_in_a_name_starts_no_row(separator):
+    names = ["a\r=1+1.jpg", "b\n=2", 'c"\r\n@d', "e"]
+    text = csv_text(pd.DataFrame({"id": names, "f": 1}), separator=separator)
+    rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=separator))
+    assert rows == [["id", "f"], *([name, "1"] for name in names)]
+    assert text.endswith(f"\ne{separator}1\n")
 
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)

@@ -49,8 +49,8 @@ def predict(
     """Choose among the classes of a table, and print CSV."""
     import pandas as pd
 
-    from zsl.app.files.tables import csv_text
     from zsl.app.reports.predictions import features_for, predictions, read_candidates, with_skipped
+    from zsl.disk.cell_text import csv_text
 
     if output:
         options.check_suffix(output, [".csv"])

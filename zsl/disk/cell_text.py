@@ -2,6 +2,8 @@
 
 import re
 
+import pandas as pd
+
 # What a spreadsheet would run, perhaps behind apostrophes; a plain signed number is harmless.
 _FORMULA = re.compile(r"'*(?![+-]\d+(\.\d+)?$)\s*[=+\-@]")
 
@@ -24,3 +26,20 @@ def cell_text(value: object) -> str:
     if isinstance(value, list | tuple | set | frozenset):
         return "; ".join(map(cell_text, value))
     return "" if value is None else str(value)
+
+
+def csv_text(table: pd.DataFrame, header: bool = True, separator: str = ",") -> str:
+    """Spell the columns of ``table`` as CSV in which each text stays one cell, and no formula."""
+
+    def guarded(cell: object) -> object:
+        return as_text(cell) if isinstance(cell, str) else cell
+
+    table = table.rename(columns=guarded)
+    for place, dtype in enumerate(table.dtypes):
+        if dtype.kind == "O":
+            table.isetitem(place, table.iloc[:, place].map(guarded))
+    # A cell is quoted for a carriage return only if lines end in one, so they do at first.
+    text = table.to_csv(sep=separator, header=header, index=False, lineterminator="\r\n")
+    parts = text.split('"')
+    parts[::2] = [unquoted.replace("\r\n", "\n") for unquoted in parts[::2]]
+    return '"'.join(parts)

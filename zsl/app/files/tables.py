@@ -7,21 +7,9 @@ import pandas as pd
 
 from zsl.app.files.features import Features
 from zsl.disk.atomic import atomic
-from zsl.disk.cell_text import as_text
+from zsl.disk.cell_text import csv_text
 
 WRITTEN_SUFFIXES = (".parquet", ".csv", ".tsv")
-
-
-def csv_text(table: pd.DataFrame, header: bool = True, separator: str = ",") -> str:
-    """Spell the columns of ``table`` as CSV in which no text can be taken for a formula."""
-
-    def guarded(cell: object) -> object:
-        return as_text(cell) if isinstance(cell, str) else cell
-
-    table = table.rename(columns=guarded)
-    for place in np.flatnonzero([dtype.kind == "O" for dtype in table.dtypes]):
-        table.isetitem(place, table.iloc[:, place].map(guarded))
-    return table.to_csv(sep=separator, header=header, index=False, lineterminator="\n")
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
