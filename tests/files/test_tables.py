@@ -59,7 +59,7 @@ REFUSED = {
     CLEAN.replace("\n", ",\n").replace("3.0,", "3.0,9"): "row 3 has 5 cell",
     CLEAN.replace("weight", "Size"): "names two columns 'size'",
     CLEAN.replace("striped", ""): "gives column 3 no name",
-    CLEAN.partition("\n")[2].replace("1200.5", "0"): "no header above it",
+    "1,0.5,3\n2,0.25,7\n": "no header above it",
     CLEAN + "Total,2.375,3,1543.5\n": "row 6 is a total",
     GERMAN.replace("1200,5", "1.200"): "use one decimal mark",
     GERMAN.replace("1200,5", "1.200,5"): "without thousands separators",

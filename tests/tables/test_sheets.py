@@ -184,7 +184,6 @@ def test_a_class_may_be_called_average(study):
     [
         "jay,1,2,3\nwren,3,2,1\ntit,0,5,1\n",
         "jay,0,1,2\nwren,2,2,1\ntit,0,0,1\n",
-        "jay,0.1,0.5,0.9\nwren,0.3,0.2,0.1\n",
         "class,a,b,\njay,10,20,30\nwren,0,100,0\n",
         "jay,blue,long\nwren,brown,long\ntit,blue,short\n",
         " 1.5  2.5  3.5\n 0.5  0.2  0.1\n",

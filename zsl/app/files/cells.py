@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -12,19 +12,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from zsl.app.files import rows as text_file
 from zsl.app.files.headings import is_special
-from zsl.app.files.numbers import number, numbers
-from zsl.app.files.rows import (
-    MAX_BYTES,
-    Row,
-    as_utf8,
-    check_size,
-    find_header,
-    find_separator,
-    sheet_rows,
-    text_rows,
-    width_of,
-)
+from zsl.app.files.numbers import may_be_thousands, number, numbers
+from zsl.app.files.rows import MAX_BYTES, Row, check_size, width_of
+from zsl.app.files.workbooks import workbook_rows
 from zsl.core.arrays import MAX_COLUMNS
 from zsl.core.spelling import key
 from zsl.disk.cell_text import cell_text, from_text
@@ -35,7 +27,7 @@ MAX_PARQUET_CELLS = 500 * 10**6
 # Beside the columns of numbers, a table may have this many of names and notes.
 _SPARE_COLUMNS = 64
 # Smaller files are read as fast without Arrow.
-_ARROW_FROM_BYTES = 10**5
+_ARROW_FROM_BYTES = 10**6
 
 
 class TableNotice(UserWarning):
@@ -56,10 +48,10 @@ class Sheet:
     mark: str = "."
 
     @classmethod
-    def of(cls, table: Any, what: str) -> "Sheet":
+    def of(cls, table: Any, what: str, encoding: str | None = None) -> "Sheet":
         """Read a path, or wrap a data frame, whose index stays as it is."""
         if not isinstance(table, pd.DataFrame):
-            return read_sheet(Path(table))
+            return read_sheet(Path(table), encoding)
         for name in table.columns[table.columns.duplicated()]:
             raise ValueError(f"{what}: column {name!r} appears twice")
         headings = pd.Index(list(map(str, table.columns.tolist())), object)
@@ -85,7 +77,7 @@ class Sheet:
         return replace(self, cells=self.cells.iloc[1:], rows=self.rows[1:])
 
 
-def read_sheet(path: Path) -> Sheet:
+def read_sheet(path: Path, encoding: str | None = None) -> Sheet:
     """Read a table in any of the formats."""
     suffix = path.suffix.lower()
     if suffix not in TABLE_SUFFIXES:
@@ -94,10 +86,10 @@ def read_sheet(path: Path) -> Sheet:
     if suffix == ".parquet":
         sheet = _read_parquet(path)
     elif suffix in _WORKBOOKS:
-        header, *first = find_header(path, rows := sheet_rows(path))
-        sheet = _from_rows(path, header, chain(first, rows))
+        header, *rows = workbook_rows(path)
+        sheet = _from_rows(path, header, rows)
     else:
-        sheet = _read_text(path)
+        sheet = _read_text(path, text_file.as_utf8(path, encoding))
     if not len(sheet.rows):
         raise ValueError(f"{path} has a header but no rows")
     return sheet
@@ -109,7 +101,10 @@ def _headings(path: Path, header: Row) -> pd.Index:
     clean = str.strip if path.suffix.lower() == ".parquet" else from_text
     names = [clean(cell) for cell in cells[: width_of(cells)]]
     if "" in names[1:]:
-        raise ValueError(f"{path}: row {row} gives column {names.index('', 1) + 1} no name")
+        raise ValueError(
+            f"{path}: row {row} gives column {names.index('', 1) + 1} no name. A header is one row "
+            "with a name for each column: join two rows of headings, and unmerge their cells"
+        )
     for name, count in Counter(map(key, names)).most_common(1):
         if count > 1:
             raise ValueError(f"{path}: row {row} names two columns {name!r}")
@@ -124,7 +119,7 @@ def _from_rows(path: Path, header: Row, rows: Iterable[Row], mark: str = ".") ->
             raise ValueError(
                 f"{path}: row {row} has {max(width_of(cells), min(len(cells), width))} "
                 f"cell(s), but the header in row {header[0]} has {width}; "
-                + ("is it cut short?" if len(cells) < width else "is a quote or a name missing?")
+                + ("is it a note, or cut short?" if len(cells) < width else "is a quote missing?")
             )
         row_numbers.append(row)
         table.append(cells[:width])
@@ -133,37 +128,38 @@ def _from_rows(path: Path, header: Row, rows: Iterable[Row], mark: str = ".") ->
     other_mark = re.compile(r",\d" if mark == "." else r"\.\d")
     if not any(other_mark.search("\0".join(cells)) for cells in columns.values()):
         for place, (heading, cells) in enumerate(columns.items()):
-            if _may_be_floats(place, heading, cells[0]) and np.isfinite(v := numbers(cells)).all():
+            if _may_be_floats(place, heading, cells) and np.isfinite(v := numbers(cells)).all():
                 columns[heading] = v
     return Sheet(str(path), pd.DataFrame(columns, columns=headings), np.array(row_numbers), mark)
 
 
-def _may_be_floats(place: int, heading: str, first_cell: str) -> bool:
-    """Names and ids stay text, so that 007 keeps its zeros."""
-    is_number = np.isfinite(number(first_cell)) and not first_cell.strip().isalpha()
-    return is_number and not is_special(heading) and not (place == 0 and first_cell.isdigit())
+def _may_be_floats(place: int, heading: str, cells: Sequence[str]) -> bool:
+    """Names and ids stay text, so that 007 keeps its zeros, and so does a doubtful 1.500."""
+    if is_special(heading) or cells[0].strip().isalpha() or (place == 0 and cells[0].isdigit()):
+        return False
+    return np.isfinite(number(cells[0])) and not may_be_thousands(cells)
 
 
-def _read_text(path: Path) -> Sheet:
-    text = as_utf8(path)
-    separator = find_separator(path, text)
-    rows, mark = text_rows(path, text, separator), "," if separator == ";" else "."
-    header, *first = find_header(path, rows, spaced=separator == " ")
+def _read_text(path: Path, text: bytes) -> Sheet:
+    separator = text_file.find_separator(path, text)
+    rows, mark = text_file.text_rows(path, text, separator), "," if separator == ";" else "."
+    header, *first = text_file.find_header(path, rows, spaced=separator == " ")
     is_large = len(text) >= _ARROW_FROM_BYTES and first and separator != " "
-    clean = is_large and _read_clean_text(path, text, header, first[0][1], separator, mark)
+    clean = is_large and _read_clean_text(path, text, header, first, separator, mark)
     return clean or _from_rows(path, header, chain(first, rows), mark)
 
 
 def _read_clean_text(
-    path: Path, text: bytes, header: Row, sample: list[str], separator: str, mark: str
+    path: Path, text: bytes, header: Row, first: list[Row], separator: str, mark: str
 ) -> Sheet | None:
     """Read tidy columns of numbers ten times faster, or leave the file to `_from_rows`."""
     from pyarrow import csv as arrow
 
     headings = _headings(path, header)
     types = dict.fromkeys(map(str, range(len(header[1]))), pa.string())
-    for place, (heading, cell) in enumerate(zip(headings, sample, strict=False)):
-        if _may_be_floats(place, heading, cell):
+    samples = zip(*(cells for _, cells in first), strict=False)
+    for place, (heading, sample) in enumerate(zip(headings, samples, strict=False)):
+        if _may_be_floats(place, heading, sample):
             types[str(place)] = pa.float64()
     try:
         table = arrow.read_csv(
@@ -201,7 +197,7 @@ def _read_parquet(path: Path) -> Sheet:
         raise ValueError(f"{path} is cut short, or is not a Parquet file ({error})") from error
     # An index goes first, where a CSV file has it, unless it only numbers the rows.
     if any(frame.index.names) or frame.index.dtype.kind not in "iu":
-        index = frame.index.to_frame(index=False, name=[n or "" for n in frame.index.names])
-        frame = pd.concat([index, frame.reset_index(drop=True)], axis=1)
+        names = [name or "" for name in frame.index.names]
+        frame = frame.reset_index(names=names, allow_duplicates=True)
     headings = _headings(path, (0, list(map(str, frame.columns.tolist()))))
     return Sheet(str(path), frame.set_axis(headings, axis=1), 1 + np.arange(len(frame)))

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections import Counter
+from collections.abc import Set
 from typing import NamedTuple
 
 import numpy as np
@@ -144,7 +145,9 @@ def _floats(cells: pd.DataFrame) -> np.ndarray:
     return np.nan_to_num(columns.astype(float), posinf=0, neginf=0)
 
 
-def feature_matrix(sheet: Sheet, headings: list[str]) -> np.ndarray:
+def feature_matrix(
+    sheet: Sheet, headings: list[str], settled: Set[str] = frozenset()
+) -> np.ndarray:
     """Return columns as a matrix. Every cell must hold a finite number."""
     texts = {heading: sheet.text(heading) for heading in set(sheet.untyped()) & set(headings)}
     cells = sheet.cells if headings == sheet.headings else sheet.cells[headings]
@@ -158,5 +161,6 @@ def feature_matrix(sheet: Sheet, headings: list[str]) -> np.ndarray:
         shown = {place: sheet.text(headings[place]) for place in set(places[:, 1])}
         bad = [BadCell(sheet.rows[row], headings[c], shown[c][row]) for row, c in places]
         refuse_cells(sheet.where, bad, ", since features can have no gaps")
-    check_marks(sheet.where, {h: texts[h] for h in headings if h in texts}, sheet.rows, sheet.mark)
+    texts = {heading: texts[heading] for heading in headings if heading in texts}
+    check_marks(sheet.where, texts, sheet.rows, sheet.mark, settled)
     return matrix

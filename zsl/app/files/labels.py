@@ -7,6 +7,7 @@ import numpy as np
 
 from zsl.app.files.cells import Sheet
 from zsl.app.files.headings import CLASSES, NOTES, Roles, assign, first_of, is_id, option
+from zsl.app.files.rows import UNHEADED
 from zsl.core.spelling import key, listed, positions
 
 
@@ -24,6 +25,8 @@ def join_labels(
     roles = assign(columns, sheet.headings)
     free = [h for h in sheet.headings if h not in roles and key(h) not in NOTES]
     label = next((h for h in roles if roles[h] == "label"), first_of(free, CLASSES))
+    if label is None and sheet.headings in ([UNHEADED], [UNHEADED, "0"]):
+        label = sheet.headings[-1]
     if label is None:
         raise ValueError(
             f"{sheet.where} has no column 'label', only {listed(map(repr, sheet.headings))}; "

@@ -1,12 +1,13 @@
 """Turn a table's cells into numbers, or say which cells are at fault."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
+from zsl.app.files.headings import option
 from zsl.core.spelling import listed
 
 #: What people write for a missing value, in lower case.
@@ -24,8 +25,8 @@ _DOUBTFUL_CODES = (*_RUNS, -99, -99.9, 999.9, 9999.9, -(2**15), 1 - 2**15, 2**15
 _FILL_VALUES_FROM = 1e20  # as rasters and netCDF have them
 _FAR = 5
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_LIKE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}(?!\d)\D*")
-_MARKED = re.compile(r"[.,]\d")
+_LIKE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_DIGITS = re.compile(r"\d*[.,]?\d+(?:[eE][-+]?\d+)?")
 _SCREENFUL = 20
 _GLANCE = 2**19
 
@@ -104,29 +105,40 @@ def refuse_gap_codes(X: np.ndarray, what: str) -> None:
             )
 
 
-def check_marks(where: str, columns: Mapping[str, list[str]], rows: np.ndarray, usual: str) -> None:
+def may_be_thousands(cells: Sequence[str]) -> bool:
+    """Say whether a column has a point or a comma, but only before three digits, as in 1,500."""
+    if not re.search(r"[.,]\d", text := "\0".join(cells)):
+        return False
+    return all(m[0].isdecimal() or _LIKE_THOUSANDS.fullmatch(m[0]) for m in _DIGITS.finditer(text))
+
+
+def check_marks(
+    where: str, columns: Mapping[str, list[str]], rows: np.ndarray, usual: str, settled: Set[str]
+) -> None:
     """Insist that columns of numbers share one decimal mark, which cannot separate thousands.
 
-    ``usual`` is the mark that goes with the file's field separator.
+    ``usual`` is the mark that goes with the file's field separator. In the ``settled`` columns, the
+    user has said that 1,500 is a fraction.
     """
     first_use: dict[str, BadCell] = {}
-    surely_decimal = False
+    unclear, is_proven = {}, False
     for heading, cells in columns.items():
-        for mark in {found[0] for found in _MARKED.findall("\0".join(cells))}:
-            marked = (n for n, cell in enumerate(cells) if mark in cell)
-            if mark not in first_use:
-                first_use[mark] = BadCell(rows[place := next(marked)], heading, cells[place])
-            surely_decimal = surely_decimal or mark == usual
-            surely_decimal = surely_decimal or any(
-                mark in cell and not _LIKE_THOUSANDS.fullmatch(cell) for cell in cells
-            )
+        for mark in set(re.findall(r"([.,])\d", "\0".join(cells))):
+            row = next(n for n, cell in enumerate(cells) if re.search(rf"[{mark}]\d", cell))
+            first_use.setdefault(mark, cell := BadCell(rows[row], heading, cells[row]))
+            if heading not in settled and may_be_thousands(cells):
+                unclear[cell] = _DIGITS.findall("\0".join(cells))
+            is_proven |= mark == usual or cell not in unclear
     if len(first_use) > 1:
         raise ValueError(
             f"{where}: {', but '.join(map(str, sorted(first_use.values())))}; use one decimal mark "
             "and no thousands separators"
         )
-    if first_use and not surely_decimal:
-        raise ValueError(
-            f"{where}: {first_use.popitem()[1]}, which may mean a fraction or thousands; write "
-            f"fractions with {usual!r} and thousands without a separator"
-        )
+    for cell, found in unclear.items():
+        whole = max((float(n) for n in found if n.isdecimal()), default=0)
+        # By ratio, 600 is nearer to 1500 than to 1.5.
+        if not is_proven or whole > 1000**0.5 * min(number(n) for n in found if not n.isdecimal()):
+            raise ValueError(
+                f"{where}: {cell}, which may mean a fraction or thousands; write thousands without "
+                f"a separator or, for fractions, give {option(cell.column, 'number')}"
+            )

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,14 +13,24 @@ from zsl.app.files.headings import NAMES, NOTES, is_id, is_special, option
 from zsl.app.files.numbers import BadCell, check_marks, numbers, refuse_cells
 from zsl.app.tables import traits
 from zsl.app.tables.description import TEXT, Description
-from zsl.core.spelling import key, listed
+from zsl.app.tables.units import same_unit
+from zsl.core.spelling import key, listed, positions
 
 # With fewer classes than this, a pattern in a column may be chance.
 _ENOUGH_ROWS = 8
 _MAX_CODE = 30
 # A wider table was not typed by hand.
 _MAX_TYPED = 500
-_DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4})([ T][\d:]+)?")
+_DATE = re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-./]\d\d?[-./](\d\d){1,2})([ T][\d:]+)?")
+# A day and a short word, such as 03-May or 3. Mai in any language; or a month that is known.
+_MONTH = r"(jan|f[eé][bv]|m[aä]r|mrz|a[pbv]r|ma[iy]|jun|jul|juin|aug|ago|sep|o[ck]t|nov|d[eéi][cz])"
+_DAY = re.compile(
+    rf"(\d\d?(-|/|\. )|0\d[ .])[^\W\d_]{{3,5}}\.?([-./ ]+\d+)?|\d\d?[ .]{_MONTH}\w?\.?"
+    rf"|{_MONTH}\w?[-./ ]+\d\d?|\d\d?月\d\d?日",
+    re.IGNORECASE,
+)
+#: The category of the blank cells in a column that has only one other.
+_BLANK = "blank"
 
 
 def read_columns(
@@ -28,12 +39,12 @@ def read_columns(
     roles: dict[str, str],
     units: dict[str, str],
     fitted: Description | None,
+    labels: Sequence[str] = (),
 ) -> tuple[dict[str, np.ndarray], Description]:
     """Return each trait, as floats or as text for categories, and how they were read."""
     headings = [heading for heading in sheet.headings if heading != name_column]
     values = _plain_numbers(sheet, headings, roles)
     texts = {heading: sheet.text(heading) for heading in headings if heading not in values}
-    says_no = any(map(traits.says_no, texts.values())) or not all(map(np.all, values.values()))
     found = Description(
         kinds={heading: "number" for heading in values if heading in roles and not fitted},
         units={heading: units[heading] for heading in values if heading in units},
@@ -43,45 +54,105 @@ def read_columns(
         role = roles.get(heading)
         if key(heading) == TEXT and role is None:
             values[TEXT] = np.array(cells, object)
-        elif reason := _reason_to_ignore(heading, cells, role):
+            continue
+        if role in (None, "number") and key(heading) not in NOTES and not is_id(heading):
+            _refuse_converted(sheet, heading, cells)
+        if reason := _reason_to_ignore(heading, cells, role):
             found.ignored[heading] = reason
         elif role == "category" or (role is None and _holds_categories(heading, cells)):
-            values[heading] = np.array([None if traits.is_gap(c) else c for c in cells], object)
+            values[heading] = _categories(cells, fitted and fitted.levels.get(heading, []))
             found.kinds[heading] = "category"
         else:
-            if fitted is None:
-                ticked = traits.is_ticked(cells, says_no)
-            else:
-                ticked = fitted.kinds.get(heading) == "ticks"
-            amounts = traits.read_amounts(cells, ticked)
+            kind = fitted and fitted.kinds.get(heading, "number")
+            amounts = traits.read_amounts(cells, f"{heading} {units.get(heading, '')}", kind)
             values[heading] = amounts.values
             bad += [BadCell(sheet.rows[row], heading, cells[row]) for row in amounts.bad]
             if amounts.kind != "number" or (role and not fitted):
                 found.kinds[heading] = amounts.kind
             if unit := amounts.unit or units.get(heading):
                 found.units[heading] = unit
+    values = {heading: values[heading] for heading in headings if heading in values}
+    _refuse_notes(sheet, name_column, {h: v for h, v in values.items() if h != TEXT}, texts, labels)
     if bad:
-        advice = ", a range or a blank, in one unit"
+        advice = ", a range, yes or no, or a blank, all in one unit and in that of the heading"
         advice += "" if fitted else f"; or give {option(min(bad).column, 'category', 'ignore')}"
         refuse_cells(sheet.where, bad, advice)
-    values = {heading: values[heading] for heading in headings if heading in values}
     amounts_in = [heading for heading, column in values.items() if column.dtype.kind == "f"]
-    check_marks(
-        sheet.where, {h: texts[h] for h in amounts_in if h in texts}, sheet.rows, sheet.mark
-    )
-    gaps = [pd.isna(column) for heading, column in values.items() if heading != TEXT]
-    for row in sheet.rows[np.all(gaps, axis=0)] if len(gaps) >= 4 else ():
-        raise ValueError(f"{sheet.where}: row {row} describes nothing; fill it in, or delete it")
+    settled = {h for h in fitted.kinds if fitted.kinds[h] == "number"} if fitted else set(roles)
+    marked = {heading: texts[heading] for heading in amounts_in if heading in texts}
+    check_marks(sheet.where, marked, sheet.rows, sheet.mark, settled)
     if fitted is None:
         _question_codes(sheet, {h: values[h] for h in amounts_in if h not in roles}, len(values))
         _question_gaps(sheet, {h: values[h] for h in amounts_in if h not in roles})
     for heading, unit in found.units.items():
-        if fitted and fitted.units.get(heading, unit) != unit:
+        if fitted and not same_unit(fitted.units.get(heading, unit), unit):
             raise ValueError(
                 f"{sheet.where}: column {heading!r} is in {unit}, but the model was fitted on "
                 f"{fitted.units[heading]}; convert it to that scale"
             )
     return values, found
+
+
+def _categories(cells: list[str], fitted_levels: list[str] | None) -> np.ndarray:
+    """Blanks are gaps, unless filling them from the other cells would make all cells equal."""
+    if fitted_levels is None:
+        is_marked = len({level for cell in cells for level in traits.levels_in(cell)}) == 1
+    else:
+        is_marked = _BLANK in fitted_levels
+    gap = _BLANK if is_marked else None
+    return np.array([gap if traits.is_gap(cell) else cell for cell in cells], object)
+
+
+def _refuse_converted(sheet: Sheet, heading: str, cells: list[str]) -> None:
+    """Stop at formulas, and at ranges such as 3-5 that a spreadsheet has turned into dates."""
+    filled = {cell for cell in cells if not traits.is_gap(cell)}
+    dates = {cell for cell in filled if _DATE.fullmatch(cell) or _DAY.fullmatch(cell)}
+    if dates == filled and "date" in key(heading):
+        return
+    if dates == filled and all(map(_DATE.fullmatch, dates)):
+        # Converted ranges fall in one year, and seldom after the 12th of a month.
+        large = {int(n) for date in dates for n in re.findall(r"\d+", date[:10]) if int(n) > 12}
+        dates = dates if len(dates) >= 3 and len(large) <= 1 + len(dates) / 5 else set()
+    elif len(dates) < len(filled) / 2 and not traits.holds_amounts([*filled - dates]):
+        dates = set()  # a few categories that look like dates
+    for row, cell in zip(sheet.rows, cells, strict=True):
+        if cell in dates or re.match(r"=[A-Za-z($]", cell):
+            cause = "a date, which a spreadsheet makes of a range such as 3-5"
+            raise ValueError(
+                f"{sheet.where}: {BadCell(row, heading, cell)}, which looks like "
+                f"{cause if cell in dates else 'a formula without its value'}; type the value "
+                f"again, or give {option(heading, 'ignore', 'category')}"
+            )
+
+
+def _refuse_notes(
+    sheet: Sheet,
+    name_column: str | None,
+    values: dict[str, np.ndarray],
+    texts: dict[str, list[str]],
+    labels: Sequence[str],
+) -> None:
+    """Stop at a row without traits, such as a legend, a source or the heading of a group."""
+    if not values:
+        return
+    names = sheet.text(name_column) if name_column else list(map(str, sheet.cells.index))
+    is_blank = np.array(
+        [np.array(texts[h]) == "" if h in texts else pd.isna(values[h]) for h in values]
+    )
+    is_gap = np.array([pd.isna(column) for column in values.values()]).all(axis=0)
+    is_new, n_filled = positions(names, labels) < 0, (~is_blank).sum(axis=0)
+    is_apart = (np.diff(sheet.rows, prepend=sheet.rows[0]) > 1) & (np.diff(sheet.rows) == 1).any()
+    is_worded = np.array([bool(re.search(r"[=:]|^\W|(\S+ ){5}", name)) for name in names])
+    is_empty = is_new & (n_filled == 0)
+    # Among ticks alone, one empty row in the midst of the others is a class that has none.
+    is_odd = is_gap | is_apart | is_worded | (is_empty.sum() > 1) | (sheet.rows == sheet.rows[0])
+    is_odd = is_odd | any(pd.isna(column[is_empty]).any() for column in values.values())
+    is_legend = is_new & (n_filled == 1) & (is_worded | (is_apart & (sheet.rows == sheet.rows[-1])))
+    for row in np.flatnonzero((is_empty & is_odd) | (is_legend | is_gap) & (len(values) >= 4)):
+        raise ValueError(
+            f"{sheet.where}: row {sheet.rows[row]}, {names[row]!r}, describes nothing. Delete a "
+            "note or a heading; for a class, fill in its traits, with - for no tick"
+        )
 
 
 def _plain_numbers(
@@ -110,7 +181,7 @@ def _reason_to_ignore(heading: str, cells: list[str], role: str | None) -> str |
         return "notes"
     if not filled:
         return "empty"
-    if all(map(_DATE.fullmatch, filled)):
+    if all(_DATE.fullmatch(cell) or _DAY.fullmatch(cell) for cell in filled):
         return "dates"
     is_distinct = len(set(filled)) == len(filled)
     is_headed = (is_id(heading) or key(heading) in NAMES) and not (numbers(filled) % 1 > 0).any()
@@ -153,16 +224,16 @@ def _question_codes(sheet: Sheet, amounts: dict[str, np.ndarray], n_traits: int)
         if used[0] <= 1 and len(used) >= max(3, 0.6 * used[-1]) and len(column) >= 2 * len(used):
             codes[heading] = used
     # Ratings share one scale, while numbered categories each end where their list ends.
-    ends = [used[-1] for used in codes.values()]
+    ends = [used[-1] - used[0] for used in codes.values()]
     if len(codes) > n_traits / 2 and len(set(ends)) >= 3 and ends.count(max(ends)) < len(ends) / 2:
         raise ValueError(
             f"{sheet.where}: {listed(map(repr, codes))} hold small whole numbers, which may be "
             f"amounts or numbered categories; say which with {option('*', 'category', 'number')}"
         )
-    if from_one := [heading for heading, used in codes.items() if used[0] == 1]:
+    if codes:
         warnings.warn(
-            f"{sheet.where}: {listed(map(repr, from_one))} are read as amounts, so that 2 lies "
-            f"between 1 and 3; for numbered categories give {option(from_one[0], 'category')}",
+            f"{sheet.where}: {listed(map(repr, codes))} are read as amounts, so that 2 lies "
+            f"between 1 and 3; for numbered categories give {option([*codes][0], 'category')}",
             stacklevel=2,
         )
 

@@ -28,27 +28,20 @@ def fill_new(values: np.ndarray, known: np.ndarray) -> np.ndarray:
 def _regress(values: np.ndarray, known: np.ndarray, leave_out: bool) -> np.ndarray:
     """Predict a row's gaps from its other cells, by ridge regression over the known classes.
 
-    Columns are standardised, and the penalty equals their variance. Unlike the nearest classes,
-    among which categories leave many ties, this does not depend on the order of the rows.
+    Columns are standardised, and the penalty equals their variance.
     """
     gaps = np.isnan(values)
     if not gaps.any():
         return values
-    values, known = np.ascontiguousarray(values), np.ascontiguousarray(known)  # equal rounding
-    observed = np.ma.masked_invalid(known)
+    from sklearn.linear_model import ridge_regression
+
+    observed = np.ma.masked_invalid(np.ascontiguousarray(known))  # sums round by their order
     mean, spread = observed.mean(axis=0).filled(0), observed.std(axis=0).filled(0)
     low, high = observed.min(axis=0).filled(0), observed.max(axis=0).filled(0)
     weights = np.divide(1, spread, out=np.zeros_like(spread), where=high > low)
-    scores = np.nan_to_num((values - mean) * weights)
-    # In the known classes' own coordinates a solve has min(n_known, k) unknowns.
-    u, s, vt = np.linalg.svd(np.nan_to_num((known - mean) * weights), full_matrices=False)
-    loadings, identity, filled = vt.T * s, np.eye(len(s)), values.copy()
-    for row in np.flatnonzero(gaps.any(axis=1)):
-        missing = loadings[gaps[row]]
-        gram = np.diag(s**2) - missing.T @ missing
-        own = u[row] if leave_out else np.zeros(len(s))
-        system = gram - np.outer(gram @ own, own) + len(known) * identity
-        solution = np.linalg.solve(system, scores[row] @ loadings)
-        estimate = missing @ (solution - own * (own @ solution))
-        filled[row, gaps[row]] = mean[gaps[row]] + spread[gaps[row]] * estimate
-    return np.where(gaps, np.clip(filled, low, high), values)
+    scores, known_scores = (np.nan_to_num((rows - mean) * weights) for rows in (values, known))
+    for row in np.flatnonzero(gaps.any(axis=1) & ~gaps.all(axis=1)):
+        others, gap = np.delete(known_scores, [row] if leave_out else [], axis=0), gaps[row]
+        slopes = ridge_regression(others[:, ~gap], others[:, gap], len(known))
+        scores[row, gap] = slopes @ scores[row, ~gap]
+    return np.where(gaps, np.clip(mean + spread * scores, low, high), values)

@@ -6,13 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from zsl.app.files.numbers import GAPS, number, numbers
+from zsl.app.tables.units import odd_units
 from zsl.core.spelling import key
 
-_TICKS = {"x", "+", "\N{CHECK MARK}", "\N{HEAVY CHECK MARK}"}
-_CROSSES = {"\N{BALLOT X}", "\N{HEAVY BALLOT X}"}
+_TICKS = {*"x+*✓✔✅☑√●•"}
 _YES = {"1", "y", "yes", "t", "true", "present", "ja", "oui", "sí", "wahr", "vrai", *_TICKS}
-_NO = {"0", "n", "no", "f", "false", "absent", "nein", "non", "falsch", "faux", *_CROSSES}
-_NUMBER = r"[-+\N{MINUS SIGN}]?(?:\d+[.,]?\d*|[.,]\d+)"
+_NO = {"0", "n", "no", "f", "false", "absent", "nein", "non", "falsch", "faux", *"✗✘❌☐○"}
+_BLANKS = {"", ".", "-", "\N{EN DASH}", "\N{EM DASH}"}
+#: The kinds of column that answer yes or no, with the marks that mean no there and not elsewhere.
+ANSWERS = {"yes/no": set(), "yes/x": {"x"}, "ticks": _BLANKS, "yes/NA": GAPS}
+_NUMBER = r"[-+\N{MINUS SIGN}]?(?:\d+(?:[.,]\d*)?|[.,]\d+)"
 _UNIT = r"(?:%|°?[^\W\d_]{1,12}[23]?(?:/[^\W\d_]{1,4})?\.?|°)"
 _UP_TO = r"[-~\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}]|to|or|\.\.\.?"
 _AMOUNT = re.compile(
@@ -22,6 +25,7 @@ _AMOUNT = re.compile(
     re.IGNORECASE,
 )
 _STARTS_AS_NUMBER = re.compile(r"[^\w]*\d")
+_LIST_OF_NUMBERS = re.compile(r"\d(\s*[;|]\s*|,\s+|,\d\d?,)\d")
 _BETWEEN_CATEGORIES = re.compile(r"[;,|/&()\[\]{}]| (?:and|or|\+) |(?<=\w)\+(?=\w)")
 
 
@@ -40,50 +44,58 @@ def is_gap(cell: str) -> bool:
 
 
 def _word(cell: str) -> str:
-    return key(cell).rstrip(".")
+    """Also drop the character that turns a tick into an emoji, and spell a cross as x."""
+    return key(cell).rstrip(".\ufe0f").replace("\N{MULTIPLICATION SIGN}", "x")
+
+
+def _marks(cells: list[str]) -> set[str]:
+    return {_word(cell) for cell in set(cells) if not is_gap(cell)}
 
 
 def holds_amounts(cells: list[str]) -> bool:
-    """Say whether a column is yes/no, or at least half of its values are numbers."""
+    """Say whether a column is yes/no, or at least half of its values are single numbers."""
     filled = [cell for cell in cells if not is_gap(cell)]
     n_numbers = sum(_STARTS_AS_NUMBER.match(c) is not None or bool(_amount(c)) for c in filled)
     # 001.Heron starts as an amount does, but amounts share their unit.
     units = {"".join(filter(str.isalpha, cell)) for cell in filled}
     is_numeric = n_numbers >= len(filled) / 2 and len(units) <= max(4, len(filled) / 2)
-    return is_numeric or set(map(_word, filled)) <= _YES | _NO
+    is_listed = sum(map(bool, map(_LIST_OF_NUMBERS.search, filled))) > max(1, len(filled) / 5)
+    return (is_numeric and not is_listed) or _marks(cells) <= _YES | _NO
 
 
-def says_no(cells: list[str]) -> bool:
-    """Say whether a column spells out a no or a zero anywhere."""
-    return not _NO.isdisjoint(map(_word, set(cells)))
+def answer_kind(cells: list[str]) -> str | None:
+    """Choose among `ANSWERS`, so that the column has a no if any of its cells differ."""
+    marks, n_crosses = _marks(cells), list(map(_word, cells)).count("x")
+    if not marks <= _YES | _NO:
+        return None
+    if "x" in marks and len(marks & _YES) > 1:  # beside a tick, x is no unless something else is
+        return None if marks & _NO or sum(c in _BLANKS for c in cells) >= n_crosses else "yes/x"
+    if marks and marks <= _YES and any(map(is_gap, cells)):
+        return "yes/NA" if _BLANKS.isdisjoint(cells) else "ticks"
+    return None if marks <= {"0", "1"} else "yes/no"
 
 
-def is_ticked(cells: list[str], sheet_says_no: bool) -> bool:
-    """Say whether a column marks only its yeses, so that a blank means no."""
-    marks = {_word(cell) for cell in cells if not is_gap(cell)}
-    has_blanks = not {"", "-", "\N{EN DASH}"}.isdisjoint(cells)
-    return has_blanks and bool(marks) and marks <= (_TICKS if sheet_says_no else _YES)
+def read_amounts(cells: list[str], heading: str = "", fitted_kind: str | None = None) -> Amounts:
+    """Read numbers, the midpoints of ranges, or yes and no as 1 and 0.
 
-
-def read_amounts(cells: list[str], ticked: bool = False) -> Amounts:
-    """Read numbers, the midpoints of ranges, or yes and no as 1 and 0."""
+    A column is read as ``fitted_kind`` if it was one of `ANSWERS` at fit, and else by its cells.
+    """
+    kind = answer_kind(cells)
+    if fitted_kind and kind != "yes/x" and _marks(cells) <= _YES | _NO:
+        kind = fitted_kind if fitted_kind in ANSWERS else "yes/no"
+    if kind:
+        is_no = [
+            c.lower() in ANSWERS[kind] or _word(c) in _NO | ANSWERS[kind] - GAPS for c in cells
+        ]
+        return Amounts(np.select([is_no, list(map(is_gap, cells))], [0, np.nan], 1), kind)
     values, units, kind = numbers(cells), {}, "number"
-    words = {_word(cell) for cell in cells if not is_gap(cell)}
-    if words <= _YES | _NO and (ticked or not words <= {"0", "1"}):
-        blank = [0 if ticked and len(cell) < 2 and cell != "?" else np.nan for cell in cells]
-        answers = np.where(list(map(is_gap, cells)), blank, [_word(c) in _YES for c in cells])
-        return Amounts(answers.astype(float), "ticks" if ticked else "yes/no")
     for row in np.flatnonzero(np.isnan(values)).tolist():
         if found := _amount(cells[row]):
             values[row] = (number(found["low"]) + number(found["high"] or found["low"])) / 2
             kind = "range" if found["high"] else kind
-            units[row] = (found["unit"] or "").lower().rstrip(".")
-    stated = [unit for unit in units.values() if unit]
-    unit = max(sorted(set(stated)), key=stated.count, default="")
-    bad = [r for r in np.flatnonzero(~np.isfinite(values)).tolist() if not is_gap(cells[r])]
-    bad += [row for row in units if units[row] not in ("", unit)]
-    if unit == "%":  # beside 27%, a bare 0.3 could mean 30%
-        bad += [row for row, value in enumerate(values) if not units.get(row) and 0 < value <= 1]
+            units |= {row: found["unit"].lower().rstrip(".")} if found["unit"] else {}
+    unit, bad = odd_units(heading, units, values) if units else ("", [])
+    bad += [r for r in np.flatnonzero(~np.isfinite(values)).tolist() if not is_gap(cells[r])]
     return Amounts(values, "percentage" if unit == "%" else kind, unit, tuple(bad))
 
 
