@@ -9,7 +9,7 @@ from torch import Tensor
 
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.training import prepare
-from zsl.methods.networks.loop import Hardware
+from zsl.methods.networks.hardware import Hardware
 from zsl.methods.sadle import ALPHAS, SADLE
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.evaluate import evaluate

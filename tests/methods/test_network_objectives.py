@@ -11,7 +11,7 @@ from torch.nn import functional
 import zsl
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.training import prepare
-from zsl.methods.networks.loop import Hardware
+from zsl.methods.networks.hardware import Hardware
 
 CPU = Hardware("cpu", "float32")
 X, Y, PROTOTYPES = [[1.0, 0.0], [3.0, -1.0], [0.0, 2.0]], [0, 0, 1], np.eye(2)
@@ -94,9 +94,9 @@ def test_running_means_follow_the_encoder():
     loss(tensors(WEIGHTS), EVERY_IMAGE)
     doubled = tensors(WEIGHTS | {"encoder": [[2, 2], [0, 2]]})
     loss(doubled, torch.zeros((1, 2, 1), dtype=int))
-    assert loss.means.tolist() == [[[2, 1.75], [0, 2]]]  # half way to the image's code, (2, 2)
+    assert loss.class_means.running.tolist() == [[[2, 1.75], [0, 2]]]  # half way to (2, 2)
     loss(doubled, EVERY_IMAGE)
-    assert loss.means.tolist() == [[[4, 3], [0, 4]]]
+    assert loss.class_means.running.tolist() == [[[4, 3], [0, 4]]]
 
 
 def test_the_class_encoder_pairs_an_image_with_every_classmate():

@@ -15,7 +15,9 @@ import zsl
 from zsl.core.fast_paths import group
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.training import prepare
-from zsl.methods import loop
+from zsl.methods.networks import cuda, loop
+from zsl.methods.networks.adam import Adam
+from zsl.methods.networks.hardware import Hardware
 from zsl.methods.networks.network import shuffled_rows
 
 SMALL = {
@@ -94,8 +96,9 @@ def test_the_loop_is_adam_with_the_penalty_in_the_loss():
     def loss(weights, batch):
         return (weights["w"].sum(1, keepdim=True) - targets[batch]).square().mean((1, 2))
 
-    hardware, batches = loop.Hardware("cpu", "float32"), iter(np.split(rows, 2))
-    trainer = loop.Trainer(hardware, loss, [{"w": start}], [batches], [0.01], [0.3])
+    hardware, batches = Hardware("cpu", "float32"), iter(np.split(rows, 2))
+    adam = Adam(hardware, [{"w": start}], [(0.01, 0.3)])
+    trainer = loop.Trainer(hardware, loss, adam, [batches])
     weight = torch.tensor(start, requires_grad=True)
     mean, square = 0, 0
     for step, batch in enumerate(rows[:150], 1):
@@ -106,7 +109,7 @@ def test_the_loop_is_adam_with_the_penalty_in_the_loss():
         mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
         move = mean / (1 - 0.9**step) / ((square / (1 - 0.999**step)).sqrt() + 1e-8)
         weight.data -= 0.01 * factor * move
-    np.testing.assert_allclose(trainer.weights(0)["w"], weight.detach(), atol=1e-5)
+    np.testing.assert_allclose(adam.weights["w"][0], weight.detach(), atol=1e-5)
 
 
 @each_network
@@ -164,7 +167,7 @@ class Recording(TorchDispatchMode):
 
     def __init__(self):
         super().__init__()
-        self.calls = []
+        self.calls, self.n_replays = [], 0
 
     @classmethod
     def _should_skip_dynamo(cls):  # spares a slow import
@@ -180,30 +183,43 @@ class Recording(TorchDispatchMode):
 
     @torch.no_grad()
     def replay(self):
-        for kernel, args, kwargs, memory in self.calls:
+        self.n_replays += 1
+        # A real capture runs nothing. This one ran the step, which stands for the first replay.
+        for kernel, args, kwargs, memory in self.calls if self.n_replays > 1 else []:
             result = kernel(*args, **kwargs)
             if not kernel._schema.is_mutable:
                 memory.data.copy_(result)
 
 
-@pytest.mark.skipif(not loop._FUSED, reason="this torch fuses Adam only on a GPU")
+def imitate_a_gpu(monkeypatch):
+    """Run the GPU's path on the CPU, with a `Recording` for each graph. Return those recordings."""
+    graphs, set_up = [], Hardware.__init__
+
+    def as_gpu(hardware, *settings):
+        set_up(hardware, *settings)
+        hardware.is_gpu = True
+
+    def capture(graph, **options):
+        graphs.append(graph)
+        return graph
+
+    monkeypatch.setattr(Hardware, "__init__", as_gpu)
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", Recording)
+    monkeypatch.setattr(torch.cuda, "graph", capture)
+    for name in ("Stream", "stream", "device", "synchronize"):
+        monkeypatch.setattr(torch.cuda, name, nullcontext)
+    return graphs
+
+
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 @each_network
 def test_replaying_one_recorded_step_equals_running_each(name, precision, training, monkeypatch):
     length = {"epochs": 27} if name == "classnorm" else {"max_steps": loop.BLOCK + 10}
     eager, replayed = (sweep(name, precision=precision, **length)[:3] for _ in range(2))
     fit_together(eager, training, stack_size=3)
-    step, recording = loop.Trainer._step, Recording()
-
-    def captured(trainer):
-        if recording.calls:
-            return recording.replay()
-        with recording if trainer.n_steps == loop._WARM_UP_STEPS else nullcontext():
-            return step(trainer)
-
-    monkeypatch.setattr(loop.Trainer, "_step", captured)
-    fit_together(replayed, training, stack_size=3)
-    assert recording.calls
+    graphs = imitate_a_gpu(monkeypatch)
+    fit_together(replayed, training)
+    assert [graph.n_replays for graph in graphs] == [len(eager[0].loss_curve_) - cuda.WARM_UP_STEPS]
     for pair in zip(eager, replayed, strict=True):
         assert_same(*pair)
 
@@ -222,7 +238,7 @@ def test_a_captured_stack_follows_the_cpu(name, training):
 
 @needs_gpu
 def test_auto_takes_the_gpu_and_reproduces_a_run(toy):
-    assert loop.Hardware().is_gpu
+    assert Hardware().is_gpu
     model = small("sadle", device="auto", precision="auto", max_steps=200)
     first, again = zsl.evaluate(model, toy), zsl.evaluate(model, toy)
     assert_same(first.model, again.model)

@@ -13,7 +13,7 @@ from sklearn.model_selection import ParameterGrid
 from threadpoolctl import threadpool_limits
 
 import zsl
-from zsl.methods.networks.loop import Hardware
+from zsl.methods.networks.hardware import Hardware
 
 SHORT = {"max_steps": (20, 45), "epochs": (2, 5), "max_epochs": (2, 5)}
 

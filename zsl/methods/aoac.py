@@ -1,13 +1,12 @@
 """AOAC: Wang, Wu, Gao, Zhou and Jing, "Learning Autoencoder of Attribute Constraint for
 Zero-Shot Classification".
 
-Matrices here keep the paper's orientation: X is (d, n), and S and Y are (k, n). None is ever
-formed. Q and Y stay in the span of the seen prototypes, so their k rows shrink to r <= n_seen, and
-features are rotated into the basis of `ReducedGram`.
+As in the paper, images are columns. X (d, n) holds their features, S (k, n) their classes'
+prototypes and Y (k, n) their virtual attributes. Q (k, d) encodes, and Q' decodes. Every equation
+needs only products such as YX', so no matrix with n columns is formed.
 """
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -21,17 +20,26 @@ from zsl.settings import Count, NonNegative, Positive
 
 
 class Moments(NamedTuple):
-    """The sums that Algorithm 1 needs: ``span`` (k, r), SS' (r, r), SX' (r, d) and XX'."""
+    """The data, in bases that make SS' diagonal and XX' tridiagonal or diagonal."""
 
-    span: np.ndarray
-    ss: np.ndarray
-    sx: np.ndarray
-    xx: ReducedGram
+    span: np.ndarray  # (k, r): the basis of the seen prototypes' span, which Q and Y never leave
+    ss: np.ndarray  # SS' (r, r)
+    sx: np.ndarray  # SX' (r, d)
+    xx: ReducedGram  # XX', with its basis
+
+
+class Virtual(NamedTuple):
+    """The virtual attributes, Y = encoder X + mix S."""
+
+    encoder: np.ndarray
+    mix: np.ndarray
+    yy: np.ndarray  # YY' (r, r)
+    yx: np.ndarray  # YX' (r, d)
 
 
 def moments(train: Training) -> Moments:
     """Reduce a training set to its `Moments`."""
-    weighted = np.sqrt(train.counts)[:, None] * train.prototypes
+    weighted = np.sqrt(train.counts)[:, None] * train.prototypes  # SS' = weighted' weighted
     if len(weighted) < weighted.shape[1]:
         values, vectors = range_of(weighted @ weighted.T)
         span = np.linalg.qr(weighted.T @ vectors)[0]
@@ -41,51 +49,8 @@ def moments(train: Training) -> Moments:
     return Moments(span, np.diag(values), train.reduced_gram.rotate(sx), train.reduced_gram)
 
 
-def first_projection(sums: Moments, lambda1: float) -> np.ndarray:
-    """Solve Eq. (12) at Y = S, where A is already diagonal. This is SAE."""
-    return sums.xx.solve(np.diag(sums.ss) / lambda1, (1 + 1 / lambda1) * sums.sx)
-
-
-class Virtual(NamedTuple):
-    """Y = encoder X + mix S, known by YY' (r, r) and YX' (r, d)."""
-
-    encoder: np.ndarray
-    mix: np.ndarray
-    yy: np.ndarray
-    yx: np.ndarray
-
-
-def update_virtual(
-    sums: Moments, Q: np.ndarray, lambda1: float, lambda2: float, exact: bool
-) -> Virtual:
-    """Solve (QQ' + (l1 + l2) I) Y = (1 + l1) QX + l2 S, or Eq. (6), which puts I for QQ'."""
-    identity = np.eye(len(Q))
-    if exact:
-        inverse = np.linalg.inv(Q @ Q.T + (lambda1 + lambda2) * identity)
-        encoder, mix = (1 + lambda1) * inverse @ Q, lambda2 * inverse
-        from_prototypes = mix @ sums.sx
-    else:
-        share = lambda2 / (1 + lambda1 + lambda2)
-        encoder, mix, from_prototypes = (1 - share) * Q, share * identity, share * sums.sx
-    yx = sums.xx.times(encoder)
-    yx += from_prototypes
-    from_prototypes += yx
-    half = encoder @ from_prototypes.T
-    return Virtual(encoder, mix, (half + half.T) / 2 + (mix * np.diag(sums.ss)) @ mix.T, yx)
-
-
-def iterate(sums: Moments, lambda1: float, lambda2: float, exact: bool) -> Iterator[np.ndarray]:
-    """Yield Algorithm 1's Q (r, d) after each of its updates, without end."""
-    Q = first_projection(sums, lambda1)
-    while True:
-        yield Q
-        Y = update_virtual(sums, Q, lambda1, lambda2, exact)
-        Q = solve_sylvester(Y.yy, lambda1, sums.xx, Y.yx)
-        Q *= 1 + lambda1
-
-
 def objective(sums: Moments, Q: np.ndarray, Y: Virtual, lambda1: float, lambda2: float) -> float:
-    """Evaluate Eq. (3) by expanding each squared norm into traces."""
+    """Eq. (3): ||X - Q'Y||^2 + lambda1 ||QX - Y||^2 + lambda2 ||Y - S||^2, expanded in traces."""
     qxy, yy = np.vdot(Q, Y.yx), np.trace(Y.yy)
     ys = np.vdot(Y.encoder, sums.sx) + np.vdot(Y.mix, sums.ss)
     reconstruction = sums.xx.diagonal.sum() - 2 * qxy + np.vdot(Q @ Q.T, Y.yy)
@@ -93,19 +58,51 @@ def objective(sums: Moments, Q: np.ndarray, Y: Virtual, lambda1: float, lambda2:
     return float(reconstruction + lambda1 * encoding + lambda2 * (yy - 2 * ys + np.trace(sums.ss)))
 
 
-def squared_spectral_norm(matrix: np.ndarray) -> float:
-    """Return the left side of Eq. (14) for a change in Q."""
-    return float(np.linalg.eigvalsh(matrix @ matrix.T)[-1])
+def update_virtual(
+    sums: Moments, Q: np.ndarray, lambda1: float, lambda2: float, exact: bool
+) -> Virtual:
+    """Eq. (6): Y = ((1 + lambda1) QX + lambda2 S) / (1 + lambda1 + lambda2).
+
+    That assumes QQ' = I. The ``exact`` minimiser of Eq. (4) inverts QQ' + (lambda1 + lambda2) I.
+    """
+    identity = np.eye(len(Q))
+    if exact:
+        inverse = np.linalg.inv(Q @ Q.T + (lambda1 + lambda2) * identity)
+        encoder, mix = (1 + lambda1) * inverse @ Q, lambda2 * inverse
+        mix_sx = mix @ sums.sx
+    else:
+        share = lambda2 / (1 + lambda1 + lambda2)
+        encoder, mix, mix_sx = (1 - share) * Q, share * identity, share * sums.sx
+    yx = sums.xx.times(encoder) + mix_sx
+    cross = encoder @ (mix_sx + yx).T  # its symmetric part is YY' - mix SS' mix'
+    return Virtual(encoder, mix, (cross + cross.T) / 2 + (mix * np.diag(sums.ss)) @ mix.T, yx)
 
 
-def learn_runs(train: Training, runs: list[list["AOAC"]]) -> Iterator["AOAC"]:
-    """Iterate once for each run, as far as its largest ``max_iter``."""
-    sums = train.shared(moments)
-    for run in runs:
-        path = list(max(run, key=lambda model: model.max_iter)._projections(sums))
-        for model in run:
-            model._keep(sums, path[: model.max_iter][-1])
-            yield model
+def update_projection(sums: Moments, Y: Virtual, lambda1: float) -> np.ndarray:
+    """Eqs. (10) to (13): solve YY'Q + lambda1 QXX' = (1 + lambda1) YX' for Q."""
+    return (1 + lambda1) * solve_sylvester(Y.yy, lambda1, sums.xx, Y.yx)
+
+
+def first_projection(sums: Moments, lambda1: float) -> np.ndarray:
+    """Eq. (10) at Y = S. As SS' is diagonal, each row of Q is a ridge regression. This is SAE."""
+    return sums.xx.solve(np.diag(sums.ss) / lambda1, (1 + 1 / lambda1) * sums.sx)
+
+
+def has_converged(Q: np.ndarray, previous: np.ndarray, tol: float) -> bool:
+    """Eq. (14): ||Q_k - Q_(k-1)||^2 <= alpha, in the spectral norm. A ``tol`` of 0 never stops."""
+    return tol > 0 and np.linalg.eigvalsh((Q - previous) @ (Q - previous).T)[-1] <= tol
+
+
+def algorithm_1(sums: Moments, model: "AOAC") -> Iterator[np.ndarray]:
+    """Start from Y = S, and update Q and Y in turn with the model's settings. Yield each Q."""
+    Q = first_projection(sums, model.lambda1)
+    yield Q
+    for _ in range(model.max_iter - 1):
+        Y = update_virtual(sums, Q, model.lambda1, model.lambda2, model.y_update == "exact")
+        previous, Q = Q, update_projection(sums, Y, model.lambda1)
+        yield Q
+        if has_converged(Q, previous, model.tol):
+            return
 
 
 class AOAC(ZeroShotEstimator):
@@ -155,37 +152,34 @@ class AOAC(ZeroShotEstimator):
         "max_iter": (1, 2, 3, 5),
     }
     search_folds = Folds(4)
-    fast_paths = FastPaths(SharedBasis(diagonal=True), Checkpoints("max_iter", learn_runs))
 
     def learn(self, train: Training) -> None:
         sums, history = train.shared(moments), []
-        weights = self.lambda1, self.lambda2
         with one_thread(sums.sx.size < 2**20):
-            for Q in self._projections(sums):
-                Y = update_virtual(sums, Q, *weights, self.y_update == "exact")
-                history.append(objective(sums, Q, Y, *weights))
-        self._keep(sums, Q)
-        self.objective_, self.n_iter_ = np.array(history), len(history)
-
-    def _projections(self, sums: Moments) -> Iterator[np.ndarray]:
-        previous = None
-        updates = iterate(sums, self.lambda1, self.lambda2, self.y_update == "exact")
-        for Q in islice(updates, self.max_iter):
-            yield Q
-            if (
-                self.tol
-                and previous is not None
-                and squared_spectral_norm(Q - previous) <= self.tol
-            ):
-                return
-            previous = Q
-
-    def _keep(self, sums: Moments, Q: np.ndarray) -> None:
+            for Q in algorithm_1(sums, self):
+                Y = update_virtual(sums, Q, self.lambda1, self.lambda2, self.y_update == "exact")
+                history.append(objective(sums, Q, Y, self.lambda1, self.lambda2))
         self.span_, self.coefficients_ = sums.span, sums.xx.unrotate(Q)
+        self.objective_, self.n_iter_ = np.array(history), len(history)
 
     @property
     def projection_(self) -> np.ndarray:
         return self.span_ @ self.coefficients_
 
     def map_classes(self, prototypes: np.ndarray) -> np.ndarray:
+        """Eq. (15): decode each prototype p as Q'p. An image goes to the nearest, by cosine."""
         return prototypes @ self.span_ @ self.coefficients_
+
+
+def learn_runs(train: Training, runs: list[list[AOAC]]) -> Iterator[AOAC]:
+    """For a search: models that differ only in ``max_iter`` share one run of Algorithm 1."""
+    sums = train.shared(moments)
+    for run in runs:
+        path = list(algorithm_1(sums, max(run, key=lambda model: model.max_iter)))
+        for model in run:
+            Q = path[: model.max_iter][-1]
+            model.span_, model.coefficients_ = sums.span, sums.xx.unrotate(Q)
+            yield model
+
+
+AOAC.fast_paths = FastPaths(SharedBasis(diagonal=True), Checkpoints("max_iter", learn_runs))

@@ -15,7 +15,7 @@ from zsl.core.labelled import LabelledFeatures
 from zsl.core.metrics import per_class_accuracy
 from zsl.core.scoring import similarity
 from zsl.core.training import Training, prepare
-from zsl.methods.networks.loop import Hardware
+from zsl.methods.networks.hardware import Hardware
 from zsl.methods.sadle import SADLE
 from zsl.protocol.dataset import Dataset
 

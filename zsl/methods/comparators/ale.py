@@ -17,5 +17,5 @@ class ALE(RankingEstimator):
     def weigh(violations: np.ndarray) -> np.ndarray:
         violated = violations > 0
         ranks = np.arange(1, violations.shape[1] + 1, dtype=violations.dtype)
-        shares = np.cumsum(1 / ranks) / ranks
-        return violated * shares[violated.sum(axis=1) - 1, None]
+        factors = np.cumsum(1 / ranks) / ranks  # (1 + 1/2 + ... + 1/r) / r
+        return violated * factors[violated.sum(axis=1) - 1, None]

@@ -9,11 +9,10 @@ from zsl.core.estimator import Grid, ZeroShotEstimator
 from zsl.core.fast_paths import Checkpoints, FastPaths
 from zsl.core.linalg import unit_rows
 from zsl.core.training import Training
-from zsl.methods.comparators.classifiers import fit_classifiers
-from zsl.methods.comparators.conse import cross_entropy, top_probabilities
+from zsl.methods.comparators.classifiers import softmax_classifier, top_probabilities
 from zsl.settings import Count, Positive
 
-# A walk is lost with this chance at each step, so that one which can reach no new class ends too.
+# A walk stops with this chance at each step, so I - Q is invertible on any graph.
 _LEAK = 1e-9
 
 
@@ -33,9 +32,8 @@ def absorption(
     to_new = _edges(new @ seen.T, new_neighbours).T
     degrees = among_seen.sum(axis=1) + to_new.sum(axis=1)
     # This is (I - Q)^-1 R, with each row of Q and R multiplied by its class's degree.
-    return np.linalg.solve(
-        np.diag(np.where(degrees, degrees * (1 + _LEAK), 1)) - among_seen, to_new
-    )
+    diagonal = np.where(degrees, degrees * (1 + _LEAK), 1)
+    return np.linalg.solve(np.diag(diagonal) - among_seen, to_new)
 
 
 class AMP(ZeroShotEstimator):
@@ -82,10 +80,7 @@ class AMP(ZeroShotEstimator):
     fast_paths = FastPaths(checkpoints=Checkpoints("new_neighbours"))
 
     def learn(self, train: Training) -> None:
-        curvature = 1 / len(train.counts)
-        self.weights_ = train.shared(
-            fit_classifiers, cross_entropy, curvature, self.penalty, self.max_iter
-        )
+        self.weights_ = train.shared(softmax_classifier, self.penalty, self.max_iter)
         self.anchors_ = train.prototypes
 
     def map_images(self, X: np.ndarray) -> np.ndarray:

@@ -11,24 +11,15 @@ from zsl.core.estimator import Grid
 from zsl.core.fast_paths import FastPaths
 from zsl.core.preprocess import Preprocessing
 from zsl.core.training import Training
-from zsl.methods.comparators.classifiers import fit_with_intercepts
-from zsl.methods.comparators.conse import cross_entropy
-from zsl.methods.networks.network import (
-    Network,
-    Weights,
-    Width,
-    layer,
-    new_layer,
-    relu,
-    shuffled_rows,
-    squared_lengths,
-)
+from zsl.methods.comparators.classifiers import Problem, cross_entropy, fit_with_intercepts
+from zsl.methods.networks.layers import new_layer, perceptron, squared_lengths
+from zsl.methods.networks.network import Loss, Network, Weights, Width, shuffled_rows
 from zsl.settings import Count, Positive
 
 if TYPE_CHECKING:
-    from zsl.methods.networks.loop import Hardware, Loss
+    from zsl.methods.networks.hardware import Hardware
 
-#: The final weight of the prior, the cross-reconstruction and the alignment, and the shares of
+#: The final weight of the prior, the cross-reconstruction and the alignment, and the fractions of
 #: training between which it rises from zero.
 WARM_UP = (0.25, 0.0, 0.93), (2.37, 0.21, 0.75), (8.13, 0.06, 0.22)
 # The softmax classifier scores each sampled code against each candidate.
@@ -41,13 +32,9 @@ def noise_table(latent_size: int) -> np.ndarray:
     return np.random.default_rng(0).standard_normal((_NOISE_ROWS, latent_size), np.float32)
 
 
-def network(weights: Weights, name: str, inputs: Any) -> Any:
-    return layer(weights, f"{name}_output", relu(layer(weights, f"{name}_hidden", inputs)))
-
-
 def encode(weights: Weights, side: str, inputs: Any) -> tuple[Any, Any]:
     """Return the mean and the log standard deviation of each input's code."""
-    outputs = network(weights, f"{side}_encoder", inputs)
+    outputs = perceptron(weights, f"{side}_encoder", inputs)
     return outputs[..., : outputs.shape[-1] // 2], outputs[..., outputs.shape[-1] // 2 :] / 2
 
 
@@ -108,14 +95,14 @@ class CADAVAE(Network):
         return weights
 
     def batches(self, train: Training, rng: np.random.Generator, n: int) -> Iterator[np.ndarray]:
-        """Give each batch four lines: images, rows of noise for either side, and the step."""
-        images = shuffled_rows(len(train.y), rng, n * self.batch_size)
+        """Yield (n, 4, batch_size): rows of images, two of `noise_table`, and the step."""
+        images = shuffled_rows(len(train.y), rng, (n, self.batch_size))
         for first in count(0, n):
             rows = rng.integers(_NOISE_ROWS, size=(n, 4, self.batch_size))
-            rows[:, 0], rows[:, 3] = next(images).reshape(n, -1), first + np.arange(n)[:, None]
+            rows[:, 0], rows[:, 3] = next(images), first + np.arange(n)[:, None]
             yield rows
 
-    def loss(self, train: Training, stack: Sequence[Self], hardware: "Hardware") -> "Loss":
+    def loss(self, train: Training, stack: Sequence[Self], hardware: "Hardware") -> Loss:
         X, y = hardware.put(train.X), hardware.put(train.y)
         A = hardware.put(self.prototype_scale * train.prototypes)
         noise = hardware.put(noise_table(self.latent_size), exact=True)
@@ -125,30 +112,26 @@ class CADAVAE(Network):
         def loss(weights: Weights, rows: Any) -> Any:
             inputs = {"image": X[rows[:, 0]], "class": A[y[rows[:, 0]]]}
             gaussians, prior, own, crossed = [], 0, 0, 0
-            for line, side in enumerate(inputs, 1):
-                mean, log_spread = (part.float() for part in encode(weights, side, inputs[side]))
-                spread = log_spread.exp()
-                gaussians.append((mean, spread))
-                prior += ((mean**2 + spread**2 - 1) / 2 - log_spread).sum(-1)
-                codes = (mean + spread * noise[rows[:, line]]).to(X.dtype)
-                for target, wanted in inputs.items():
-                    errors = (network(weights, f"{target}_decoder", codes) - wanted).abs().sum(-1)
+            for place, side in enumerate(inputs, 1):
+                mean, log_std = (part.float() for part in encode(weights, side, inputs[side]))
+                std = log_std.exp()
+                gaussians.append((mean, std))
+                prior += ((mean**2 + std**2 - 1) / 2 - log_std).sum(-1)
+                codes = (mean + std * noise[rows[:, place]]).to(X.dtype)
+                for target, truth in inputs.items():
+                    errors = (perceptron(weights, f"{target}_decoder", codes) - truth).abs().sum(-1)
                     own += errors.float() * (factors[target] * (target == side))
                     crossed += errors.float() * (factors[target] * (target != side))
             squares = sum(squared_lengths(a - b) for a, b in zip(*gaussians, strict=True))
-            progress = (rows[:, 3, :, None] / self.max_steps - start) / (end - start)
-            beta, gamma, delta = (final * progress.clamp(0, 1)).unbind(-1)
-            return (own + beta * prior + gamma * crossed + delta * (squares + 1e-12) ** 0.5).mean(
-                -1
-            )
+            ramp = (rows[:, 3, :, None] / self.max_steps - start) / (end - start)
+            beta, gamma, delta = (final * ramp.clamp(0, 1)).unbind(-1)
+            total = own + beta * prior + gamma * crossed + delta * (squares + 1e-12) ** 0.5
+            return total.mean(-1)
 
         return loss
 
     def n_steps(self, train: Training) -> int:
         return self.max_steps
-
-    def decay(self) -> float:
-        return 0.0
 
     def keep(self, train: Training, weights: Weights) -> None:
         super().keep(train, {name: array for name, array in weights.items() if "encoder" in name})
@@ -175,18 +158,14 @@ class CADAVAE(Network):
         codes = self._draw_codes("class", self.prototype_scale * table[:, 1:], n_classes)
         codes[matches >= 0] = self.seen_codes_[matches[matches >= 0]]
         X, y = np.concatenate(codes), np.repeat(np.arange(n_classes), self.n_samples)
-        gram, curvature = X.T.astype(float) @ X, 1 / n_classes
-        weights = fit_with_intercepts(
-            X, y, gram, n_classes, cross_entropy, curvature, self.penalty, _CLASSIFIER_STEPS
-        )
+        problem = Problem(cross_entropy, 1 / n_classes, self.penalty, _CLASSIFIER_STEPS)
+        weights = fit_with_intercepts(X, y, X.T.astype(float) @ X, n_classes, problem)
         return weights.T[places.ravel()]
 
     def _draw_codes(self, side: str, inputs: np.ndarray, n_classes: int) -> np.ndarray:
         """Draw codes (n_classes, n_samples, latent_size), with the same noise for every class."""
-        shape, rng = (
-            (n_classes, -1, self.latent_size),
-            np.random.default_rng([self.random_state, 2]),
-        )
-        mean, log_spread = (part.reshape(shape) for part in encode(self.weights_, side, inputs))
+        shape = n_classes, -1, self.latent_size
+        rng = np.random.default_rng([self.random_state, 2])
+        mean, log_std = (part.reshape(shape) for part in encode(self.weights_, side, inputs))
         noise = rng.standard_normal((self.n_samples, self.latent_size), np.float32)
-        return mean + np.exp(log_spread) * noise
+        return mean + np.exp(log_std) * noise

@@ -1,75 +1,92 @@
-"""Linear classifiers, which SynC, ConSE, AMP, DAP and CADA-VAE start from."""
+"""Linear classifiers and their losses, which SynC, ConSE, AMP, DAP, CADA-VAE and DSR share."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, lapack
 from scipy.optimize import minimize
+from scipy.special import softmax
 
 from zsl.core.linalg import checked
 from zsl.core.training import Training
 
-#: Takes scores (n, n_seen), which it may overwrite, and labels; gives the sum and its slopes.
-Loss = Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray]]
 # The relative gain at which L-BFGS stops. Accuracy has settled well before.
 _TOLERANCE = 1e-4
 
 
-def fit_classifiers(
-    train: Training, loss: Loss, curvature: float, penalty: float, max_iter: int
-) -> np.ndarray:
-    """Return the W (d, n_seen) that minimises mean loss(x'W) + penalty s ||W||^2 / 2.
+class Problem(NamedTuple):
+    """Minimise mean loss(x'W) + penalty s ||W||^2 / 2 over W, where s is the mean of ||x||^2.
 
-    s is the images' mean squared length, so that a penalty means the same at any scale.
-    ``curvature`` is a typical second derivative of the loss. L-BFGS runs in coordinates where the
-    Hessian that it implies is the identity, and so needs tens of steps instead of a thousand.
+    L-BFGS runs in coordinates where the Hessian that ``curvature`` implies is the identity, and so
+    needs tens of steps instead of a thousand.
     """
-    X, n_classes = train.X, len(train.counts)
-    return _minimise(X, train.y, train.gram, n_classes, loss, curvature, penalty, max_iter)
+
+    #: Takes scores, which it may overwrite, and labels. Gives the summed loss and its slopes.
+    loss: Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray]]
+    curvature: float  # a typical second derivative of the loss
+    penalty: float
+    max_iter: int
+
+
+def cross_entropy(scores: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
+    """Sum -log softmax(scores)_y over the images, and differentiate it by the scores."""
+    own = np.arange(len(y)), y
+    scores -= scores.max(axis=1, keepdims=True)
+    # The floor keeps subnormal numbers, which are slow, out of the gradient's product.
+    slopes = np.exp(np.maximum(scores, -30))
+    totals = slopes.sum(axis=1)
+    slopes /= totals[:, None]
+    slopes[own] -= 1
+    return float(np.sum(np.log(totals) - scores[own], dtype=float)), slopes
+
+
+def top_probabilities(scores: np.ndarray, top: int | None) -> np.ndarray:
+    """Take a softmax of each row's ``top`` scores, or of all of them. The others get zero."""
+    if top is not None and top < scores.shape[1]:
+        lowest = np.partition(scores, -top, axis=1)[:, -top, None]
+        scores = np.where(scores < lowest, -np.inf, scores)
+    return softmax(scores, axis=1)
+
+
+def fit_classifiers(train: Training, problem: Problem) -> np.ndarray:
+    """Return W (d, n_seen), for the training images."""
+    return _minimise(train.X, train.y, train.gram, len(train.counts), problem)
+
+
+def softmax_classifier(train: Training, penalty: float, max_iter: int) -> np.ndarray:
+    """Return W (d, n_seen) under the cross-entropy."""
+    return fit_classifiers(train, Problem(cross_entropy, 1 / len(train.counts), penalty, max_iter))
 
 
 def fit_with_intercepts(
-    X: np.ndarray,
-    y: np.ndarray,
-    gram: np.ndarray,
-    n_outputs: int,
-    loss: Loss,
-    curvature: float,
-    penalty: float,
-    max_iter: int,
+    X: np.ndarray, y: np.ndarray, gram: np.ndarray, n_outputs: int, problem: Problem
 ) -> np.ndarray:
-    """Do `fit_classifiers` on any rows ``X`` with Gram matrix ``gram``, and one more feature.
+    """Return W (d + 1, n_outputs) for any rows ``X``, given X'X. Its last row is the intercepts.
 
-    That feature is constant, and as long as a typical row, so its weight is hardly penalised.
-    The last of the d + 1 rows returned holds the intercepts.
+    They weigh a constant feature as long as a typical row, and so are hardly penalised.
     """
     constant = np.sqrt(np.trace(gram) / len(X)) or 1
     border = constant * X.sum(axis=0, dtype=float)[None]
     gram = np.block([[gram, border.T], [border, np.full((1, 1), len(X) * constant**2)]])
     X = np.column_stack([X, np.full(len(X), constant, np.float32)])
-    # The constant has doubled the mean squared length, which scales the penalty.
-    weights = _minimise(X, y, gram, n_outputs, loss, curvature, penalty / 2, max_iter)
+    # The constant has doubled s.
+    weights = _minimise(X, y, gram, n_outputs, problem._replace(penalty=problem.penalty / 2))
     weights[-1] *= constant
     return weights
 
 
 def _minimise(
-    X: np.ndarray,
-    y: np.ndarray,
-    gram: np.ndarray,
-    n_classes: int,
-    loss: Loss,
-    curvature: float,
-    penalty: float,
-    max_iter: int,
+    X: np.ndarray, y: np.ndarray, gram: np.ndarray, n_outputs: int, problem: Problem
 ) -> np.ndarray:
+    loss, curvature, penalty, max_iter = problem
     width, decay = len(gram), penalty * (np.trace(gram) / len(X) or 1)
     hessian = gram * (curvature / len(X))
     hessian.flat[:: width + 1] += decay
     basis = checked(lapack.dtrtri, cholesky(hessian, overwrite_a=True))[0].astype(np.float32)
 
     def weights_at(point: np.ndarray) -> np.ndarray:
-        return basis @ point.astype(np.float32).reshape(width, n_classes)
+        return basis @ point.astype(np.float32).reshape(width, n_outputs)
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         weights = weights_at(point)
@@ -79,5 +96,5 @@ def _minimise(
         return value, (basis.T @ gradient).ravel().astype(float)
 
     options = {"maxiter": max_iter, "maxcor": 4, "ftol": _TOLERANCE, "gtol": 0}
-    start = np.zeros(width * n_classes)
+    start = np.zeros(width * n_outputs)
     return weights_at(minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x)

@@ -11,24 +11,15 @@ from zsl.core.estimator import Grid
 from zsl.core.fast_paths import Checkpoints, FastPaths
 from zsl.core.linalg import unit_rows
 from zsl.core.training import Training
-from zsl.methods.networks.network import (
-    Network,
-    Weights,
-    Width,
-    cross_entropy,
-    is_non_negative,
-    layer,
-    new_layer,
-    relu,
-    shuffled_rows,
-    stacked_runs,
-)
+from zsl.methods.networks.layers import is_non_negative, layer, new_layer, relu, softmax_loss
+from zsl.methods.networks.network import Loss, Network, Weights, Width, shuffled_rows
+from zsl.methods.networks.stacking import stacked_runs
 from zsl.settings import Count, NonNegative, Positive
 
 if TYPE_CHECKING:
-    from zsl.methods.networks.loop import Hardware, Loss
+    from zsl.methods.networks.hardware import Hardware
 
-# The learning rate falls tenfold after each stretch of this many epochs.
+# The learning rate falls tenfold after every so many epochs.
 _DECAY_EPOCHS = 25
 
 
@@ -95,12 +86,12 @@ class ClassNorm(Network):
         }
 
     def batches(self, train: Training, rng: np.random.Generator, n: int) -> Iterator[np.ndarray]:
-        for rows in shuffled_rows(len(train.y), rng, n * self.batch_size):
-            yield rows.reshape(n, -1)
+        return shuffled_rows(len(train.y), rng, (n, self.batch_size))
 
-    def loss(self, train: Training, stack: Sequence[Self], hardware: "Hardware") -> "Loss":
+    def loss(self, train: Training, stack: Sequence[Self], hardware: "Hardware") -> Loss:
         X, y = hardware.put(unit_rows(train.X)), hardware.put(train.y)
-        classes, rectified = hardware.put(np.arange(len(train.counts))), is_non_negative(train)
+        classes = hardware.put(np.arange(len(train.counts)))
+        rectified = is_non_negative(train.means)
         prototypes = hardware.put(np.stack([rescale(train.prototypes)] * len(stack)))
         scales = hardware.put([[[float(model.scale)]] for model in stack], exact=True)
 
@@ -108,7 +99,7 @@ class ClassNorm(Network):
             embedded = embed(weights, prototypes, {}, rectified)
             factors = scales * (embedded.square().sum(-1, keepdim=True).float() + 1e-12).rsqrt()
             logits = (embedded @ X[rows].mT * factors).mT
-            return cross_entropy(logits, y[rows][..., None] == classes)
+            return softmax_loss(logits, y[rows][..., None] == classes)
 
         return loss
 
@@ -119,15 +110,15 @@ class ClassNorm(Network):
         return self.penalty
 
     def schedule(self, train: Training, step: int) -> tuple[float, float]:
-        stretch = _DECAY_EPOCHS * self._epoch_steps(train)
-        return 0.1 ** (step // stretch), (step // stretch + 1) * stretch
+        period = _DECAY_EPOCHS * self._epoch_steps(train)
+        return 0.1 ** (step // period), (step // period + 1) * period
 
     def _epoch_steps(self, train: Training) -> int:
         return -(-len(train.y) // self.batch_size)
 
     def keep(self, train: Training, weights: Weights) -> None:
         statistics: dict[str, np.ndarray] = {}
-        self.rectified_ = is_non_negative(train)
+        self.rectified_ = is_non_negative(train.means)
         embed(weights, rescale(train.prototypes), statistics, self.rectified_)
         super().keep(train, {**weights, **statistics})
 

@@ -8,10 +8,10 @@ import numpy as np
 from zsl.core.estimator import Grid, ZeroShotEstimator
 from zsl.core.fast_paths import FastPaths
 from zsl.core.training import Training
-from zsl.methods.comparators.classifiers import fit_with_intercepts
+from zsl.methods.comparators.classifiers import Problem, fit_with_intercepts
 from zsl.settings import Count, Positive
 
-# This share of the features' mean variance is added to each, so that none is zero.
+# This fraction of the features' mean variance is added to each, so that none is zero.
 _VARIANCE_FLOOR = 1e-3
 
 
@@ -34,9 +34,9 @@ def naive_bayes(train: Training, present: np.ndarray) -> np.ndarray:
 
     def log_density(members: np.ndarray) -> np.ndarray:
         counts = members.T * train.counts
-        shares = counts / counts.sum(axis=1, keepdims=True)
-        means = shares @ train.means
-        variances = np.maximum(shares @ squares - means**2, 0) + floor
+        fractions = counts / counts.sum(axis=1, keepdims=True)
+        means = fractions @ train.means
+        variances = np.maximum(fractions @ squares - means**2, 0) + floor
         constant = (
             np.log(counts.sum(axis=1)) - (means**2 / variances + np.log(variances)).sum(1) / 2
         )
@@ -48,8 +48,8 @@ def naive_bayes(train: Training, present: np.ndarray) -> np.ndarray:
 class DAP(ZeroShotEstimator):
     """Predict each attribute, and score a class by the product of p(its value | x) / p(its value).
 
-    A class has an attribute if its value is above the seen classes' mean. The prior p is the share
-    of seen classes with that value. Scores are logarithms.
+    A class has an attribute if its value is above the seen classes' mean. The prior p is the
+    fraction of seen classes with that value. Scores are logarithms.
 
     Parameters
     ----------
@@ -93,16 +93,8 @@ class DAP(ZeroShotEstimator):
             self.weights_ = naive_bayes(train, present)
             return
         signs = np.where(present, 1, -1).astype(np.float32)[train.y]
-        self.weights_ = fit_with_intercepts(
-            train.X,
-            signs,
-            train.gram,
-            len(self.used_),
-            logistic_loss,
-            0.2,
-            self.penalty,
-            self.max_iter,
-        )
+        problem = Problem(logistic_loss, 0.2, self.penalty, self.max_iter)
+        self.weights_ = fit_with_intercepts(train.X, signs, train.gram, len(self.used_), problem)
 
     def map_images(self, X: np.ndarray) -> np.ndarray:
         inputs = np.hstack([X, X * X]) if self.classifier == "gaussian" else X

@@ -11,19 +11,14 @@ import numpy as np
 from zsl.core.estimator import Grid
 from zsl.core.fast_paths import Checkpoints, FastPaths
 from zsl.core.training import Training
-from zsl.methods.networks.network import (
-    Weights,
-    Width,
-    is_non_negative,
-    relu,
-    squared_lengths,
-    stacked_runs,
-)
+from zsl.methods.networks.layers import is_non_negative, relu, squared_lengths
+from zsl.methods.networks.network import Loss, Weights, Width
 from zsl.methods.networks.semantic import SemanticNetwork
-from zsl.settings import Count, NonNegative, Positive
+from zsl.methods.networks.stacking import stacked_runs
+from zsl.settings import NonNegative, Positive
 
 if TYPE_CHECKING:
-    from zsl.methods.networks.loop import Hardware, Loss
+    from zsl.methods.networks.hardware import Hardware
 
 
 class DEM(SemanticNetwork):
@@ -39,8 +34,6 @@ class DEM(SemanticNetwork):
     ----------
     penalty : float
         On the weights.
-    max_steps : int
-        Steps of Adam.
     metric : {"cosine", "euclidean", "dot"}
         How an image is compared with f(prototype).
     """
@@ -48,7 +41,6 @@ class DEM(SemanticNetwork):
     hidden_size: Width = 700
     penalty: NonNegative = 1e-4
     learning_rate: Positive = 1e-3
-    max_steps: Count = 200
     metric: Literal["cosine", "euclidean", "dot"] = "cosine"
 
     search_space: ClassVar[Grid] = {
@@ -63,26 +55,23 @@ class DEM(SemanticNetwork):
         weights["output_bias"] += train.means.mean(axis=0)  # so that no output starts dead
         return weights
 
-    def loss(self, train: Training, stack: Sequence[Self], hardware: "Hardware") -> "Loss":
+    def loss(self, train: Training, stack: Sequence[Self], hardware: "Hardware") -> Loss:
         parts = self.stacked_prototypes(train, len(stack), hardware)
-        means, rectified = hardware.put(train.means), is_non_negative(train)
-        shares = hardware.put(train.counts / (len(train.y) * means.shape[1]), exact=True)
+        means, rectified = hardware.put(train.means), is_non_negative(train.means)
+        fractions = hardware.put(train.counts / (len(train.y) * means.shape[1]), exact=True)
 
         def loss(weights: Weights, rows: Any) -> Any:
             errors = self._features(weights, parts, rectified) - means
-            return (squared_lengths(errors) * shares).sum(-1)
+            return (squared_lengths(errors) * fractions).sum(-1)
 
         return loss
-
-    def n_steps(self, train: Training) -> int:
-        return self.max_steps
 
     def decay(self) -> float:
         return self.penalty
 
     def keep(self, train: Training, weights: Weights) -> None:
         super().keep(train, weights)
-        self.rectified_ = is_non_negative(train)
+        self.rectified_ = is_non_negative(train.means)
 
     def map_classes(self, prototypes: np.ndarray) -> np.ndarray:
         return self._features(self.weights_, self.split(prototypes, self.sources_), self.rectified_)

@@ -42,8 +42,8 @@ def onto_simplex(rows: np.ndarray) -> np.ndarray:
 
 def mixtures(prototypes: np.ndarray, seen: np.ndarray, ridge: float) -> np.ndarray:
     """Minimise ||a - z seen||^2 + ridge ||z||^2 over the simplex, for each prototype a."""
-    gram, pull = seen @ seen.T + ridge * np.eye(len(seen)), prototypes @ seen.T
-    start = np.full(pull.shape, 1 / len(seen))
+    gram, cross = seen @ seen.T + ridge * np.eye(len(seen)), prototypes @ seen.T
+    start = np.full(cross.shape, 1 / len(seen))
     return descend(
-        lambda z: z @ gram - pull, largest_eigenvalue(gram), onto_simplex, start, _SIMPLEX_STEPS
+        lambda z: z @ gram - cross, largest_eigenvalue(gram), onto_simplex, start, _SIMPLEX_STEPS
     )

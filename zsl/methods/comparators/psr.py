@@ -12,21 +12,14 @@ from zsl.core.estimator import Grid
 from zsl.core.fast_paths import Checkpoints, FastPaths
 from zsl.core.linalg import unit_rows
 from zsl.core.training import Training
-from zsl.methods.networks.network import (
-    Weights,
-    Width,
-    layer,
-    new_layer,
-    relu,
-    shuffled_rows,
-    squared_lengths,
-    stacked_runs,
-)
+from zsl.methods.networks.layers import new_layer, perceptron, relu, squared_lengths
+from zsl.methods.networks.network import Loss, Weights, Width, shuffled_rows
 from zsl.methods.networks.semantic import SemanticNetwork
-from zsl.settings import Count, NonNegative, Positive
+from zsl.methods.networks.stacking import stacked_runs
+from zsl.settings import NonNegative, Positive
 
 if TYPE_CHECKING:
-    from zsl.methods.networks.loop import Hardware, Loss
+    from zsl.methods.networks.hardware import Hardware
 
 Cosine = Annotated[float, "a number between -1 and 1", lambda value: -1 < value < 1]
 
@@ -52,8 +45,8 @@ class PSR(SemanticNetwork):
         Weights of the terms above.
     penalty : float
         On the weights.
-    batch_size, max_steps : int
-        The images drawn in each step of Adam, and the number of steps.
+    batch_size : int
+        The images drawn in each step of Adam.
     """
 
     threshold: Cosine = 0.0
@@ -63,7 +56,6 @@ class PSR(SemanticNetwork):
     penalty: NonNegative = 5e-5
     learning_rate: Positive = 1e-3
     batch_size: Width = 100
-    max_steps: Count = 200
 
     search_space: ClassVar[Grid] = {"max_steps": (25, 50, 100, 200)}
     fast_paths = FastPaths(checkpoints=Checkpoints("max_steps", stacked_runs("penalty")))
@@ -77,14 +69,13 @@ class PSR(SemanticNetwork):
         }
 
     def batches(self, train: Training, rng: np.random.Generator, n: int) -> Iterator[np.ndarray]:
-        for rows in shuffled_rows(len(train.y), rng, n * self.batch_size):
-            yield rows.reshape(n, -1)
+        return shuffled_rows(len(train.y), rng, (n, self.batch_size))
 
-    def loss(self, train: Training, stack: Sequence[Self], hardware: "Hardware") -> "Loss":
+    def loss(self, train: Training, stack: Sequence[Self], hardware: "Hardware") -> Loss:
         images, unit = unit_rows(train.X), unit_rows(train.prototypes)
         X, y, targets = map(hardware.put, (images, train.y, train.prototypes))
         means = hardware.put([images[train.y == c].mean(axis=0) for c in range(len(unit))])
-        shares = hardware.put(train.counts / len(train.y), exact=True)
+        fractions = hardware.put(train.counts / len(train.y), exact=True)
         relations, classes = hardware.put(unit @ unit.T, exact=True), hardware.put(range(len(unit)))
         parts = self.stacked_prototypes(train, len(stack), hardware)
 
@@ -96,19 +87,15 @@ class PSR(SemanticNetwork):
             cosines, related = X[rows] @ embedded.mT * factors[:, None], relations[labels]
             others, gaps = labels[..., None] != classes, self.threshold - related
             outside = relu(self.threshold - cosines) + relu(cosines - related)
-            hidden = relu(layer(weights, "decoder_hidden", embedded))
             by_class = (
                 _hardest(gaps * cosines, others & (gaps > 0))
                 + self.lambda1 * _hardest(outside, others & (gaps <= 0))
-                + self.lambda2 * squared_lengths(layer(weights, "decoder_output", hidden) - targets)
+                + self.lambda2 * squared_lengths(perceptron(weights, "decoder", embedded) - targets)
             )
             # Adding 1 moves no minimum, and keeps the first loss positive for the divergence check.
-            return ((1 - own + by_class) * shares).sum(-1)
+            return ((1 - own + by_class) * fractions).sum(-1)
 
         return loss
-
-    def n_steps(self, train: Training) -> int:
-        return self.max_steps
 
     def decay(self) -> float:
         return self.penalty

@@ -23,7 +23,7 @@ class RankingEstimator(ZeroShotEstimator):
     Parameters
     ----------
     learning_rate : float
-        The step for each image, on features and prototypes of unit spread.
+        The step for each image, on features and prototypes of unit total variance.
     max_epochs : int
         Passes over the images.
     batch_size : int
@@ -64,13 +64,10 @@ class RankingEstimator(ZeroShotEstimator):
     def learn(self, train: Training) -> None:
         (_,) = learn_runs(train, [[self]])
 
-    def _keep(self, train: Training, weights: np.ndarray) -> None:
-        self.projection_ = weights @ train.shared(_prototype_coordinates)[1]
-
     def _descend(self, train: Training) -> Iterator[np.ndarray]:
         """Yield the averaged W, in the prototypes' span, after each epoch."""
         X, classes = train.X, train.shared(_prototype_coordinates)[0]
-        steps = classes * np.float32(self.learning_rate / train.shared(_spread))
+        steps = classes * np.float32(self.learning_rate / train.shared(_variance_product))
         weights = average = np.zeros((X.shape[1], classes.shape[1]), np.float32)
         rng = np.random.default_rng(self.random_state)
         for epoch in count(1):
@@ -98,19 +95,19 @@ def learn_runs(train: Training, runs: list[list[RankingEstimator]]) -> Iterator[
         for epoch, weights in enumerate(path, 1):
             for model in run:
                 if model.max_epochs == epoch:
-                    model._keep(train, weights)
+                    model.projection_ = weights @ train.shared(_prototype_coordinates)[1]
                     yield model
 
 
 FAST_PATHS = FastPaths(checkpoints=Checkpoints("max_epochs", learn_runs))
 
 
-def _spread(train: Training) -> float:
+def _variance_product(train: Training) -> float:
     """Return the product of the total variances of the features and of the prototypes."""
     return float(train.X.var(axis=0, dtype=float).sum() * train.prototypes.var(axis=0).sum()) or 1
 
 
 def _prototype_coordinates(train: Training) -> tuple[np.ndarray, np.ndarray]:
-    """Factor the prototypes as (n_seen, r) times an orthonormal (r, k): W never leaves that."""
+    """Factor the prototypes as (n_seen, r) times an orthonormal (r, k), which spans W's rows."""
     span, coordinates = np.linalg.qr(train.prototypes.T)
     return coordinates.T.astype(np.float32), span.T.astype(np.float32)

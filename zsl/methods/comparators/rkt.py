@@ -17,11 +17,11 @@ def sparse_codes(targets: np.ndarray, atoms: np.ndarray, sparsity: float) -> np.
     """Minimise ||t - b atoms||^2 / 2 + sparsity ||b||_1 by FISTA, for all rows t at once."""
     gram = atoms @ atoms.T
     step = 1 / np.linalg.eigvalsh(gram)[-1]
-    decay, pull, limit = np.eye(len(gram)) - step * gram, step * targets @ atoms.T, step * sparsity
-    codes = ahead = np.zeros_like(pull)
+    linear, shift = np.eye(len(gram)) - step * gram, step * targets @ atoms.T
+    codes = ahead = np.zeros_like(shift)
     for number in range(_CODING_STEPS):
-        moved = ahead @ decay + pull
-        previous, codes = codes, moved - moved.clip(-limit, limit)
+        moved = ahead @ linear + shift  # a gradient step
+        previous, codes = codes, moved - moved.clip(-step * sparsity, step * sparsity)
         ahead = codes + number / (number + 3) * (codes - previous)
     return codes
 
@@ -89,7 +89,7 @@ class RKT(ZeroShotEstimator):
 
     def map_classes(self, prototypes: np.ndarray) -> np.ndarray:
         codes = sparse_codes(prototypes, self.anchors_, self.sparsity)
-        # Each labelled class has a prototype, and a sum of images that mixes the seen means.
+        # ESZSL's A is `labelled`, and its Y'X is `sums` @ M.
         if self.fit_on == "both":
             labelled, sums = self.anchors_, np.diag(self.counts_)
         else:

@@ -13,6 +13,6 @@ class SJE(RankingEstimator):
 
     @staticmethod
     def weigh(violations: np.ndarray) -> np.ndarray:
-        # Ties share the weight: at W = 0, the first class would otherwise take every push.
+        # Ties share the weight: at W = 0, the first class would otherwise get the whole gradient.
         worst = (violations == violations.max(axis=1, keepdims=True)) & (violations > 0)
         return worst / np.maximum(worst.sum(axis=1, keepdims=True, dtype=violations.dtype), 1)

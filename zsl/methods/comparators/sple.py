@@ -1,7 +1,7 @@
 """SPLE: Tao, Tsai, Yeh and Wang, "Semantics-Preserving Locality Embedding for Zero-Shot
 Learning"."""
 
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import block_diag, eigh
@@ -17,25 +17,15 @@ def _kernel(prototypes: np.ndarray, seen: np.ndarray, sharpness: float) -> np.nd
     return rbf_kernel(unit_rows(prototypes), unit_rows(seen), sharpness)
 
 
-class _FeatureSums(NamedTuple):
-    """Sums over images scaled by ``scale``; ``covariances`` adds up those of the classes."""
-
-    scale: float
-    means: np.ndarray
-    gram: np.ndarray
-    covariances: np.ndarray
-
-
-def _feature_sums(train: Training) -> _FeatureSums:
+def _feature_sums(train: Training) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+    """Return the scale that makes mean ||x||^2 = 1, then the scaled means, X'X and sum_c Cov_c."""
     covariances, done = np.zeros_like(train.gram), 0
     for block in train.blocks(train.data.rows):
         y, done = train.y[done : done + len(block)], done + len(block)
         residuals = (block - train.means[y]) / np.sqrt(train.counts[y, None])
         covariances += residuals.T @ residuals
     square = np.trace(train.gram) / len(train.y) or 1
-    return _FeatureSums(
-        square**-0.5, train.means / square**0.5, train.gram / square, covariances / square
-    )
+    return square**-0.5, train.means / square**0.5, train.gram / square, covariances / square
 
 
 class SPLE(ZeroShotEstimator):
@@ -65,7 +55,7 @@ class SPLE(ZeroShotEstimator):
     lambda2: NonNegative = 0.3
     sharpness: Positive = 0.5
 
-    # Each setting costs an eigenproblem of size d + n_seen, so the grid is a cross.
+    # Each setting costs an eigenproblem of size d + n_seen, so sharpness is varied on its own.
     search_space: ClassVar[list[Grid]] = [
         {"lambda1": (0.003, 0.03, 0.3), "lambda2": (0.1, 1.0), "sharpness": (0.5,)},
         {"lambda1": (0.1,), "lambda2": (0.3,), "sharpness": (0.25, 1.0)},
@@ -73,19 +63,19 @@ class SPLE(ZeroShotEstimator):
     fast_paths = FastPaths()
 
     def learn(self, train: Training) -> None:
-        sums, width = train.shared(_feature_sums), len(train.gram)
+        (scale, means, gram, covariances), width = train.shared(_feature_sums), len(train.gram)
         kernel = _kernel(train.prototypes, train.prototypes, self.sharpness)
-        gaps = np.hstack([sums.means, -kernel])
+        gaps = np.hstack([means, -kernel])
         cost = gaps.T @ gaps
-        cost[:width, :width] += 2 * self.lambda2 * sums.covariances
+        cost[:width, :width] += 2 * self.lambda2 * covariances
         cost.flat[:: len(cost) + 1] += self.lambda1
-        total = np.append(train.counts @ sums.means, kernel.sum(axis=0))
-        scatter = block_diag(sums.gram, kernel @ kernel)
+        total = np.append(train.counts @ means, kernel.sum(axis=0))
+        scatter = block_diag(gram, kernel @ kernel)
         scatter -= np.outer(total, total / (len(train.y) + len(kernel)))
         # The scatter may be singular and the cost is not, so solve the reciprocal problem.
-        gains, vectors = eigh(scatter, cost, subset_by_index=(width, len(cost) - 1))
-        vectors /= np.sqrt(np.where(gains > 1e-10 * gains[-1], gains, np.inf))
-        self.image_projection_ = (sums.scale * vectors[:width]).astype(np.float32)
+        values, vectors = eigh(scatter, cost, subset_by_index=(width, len(cost) - 1))
+        vectors /= np.sqrt(np.where(values > 1e-10 * values[-1], values, np.inf))
+        self.image_projection_ = (scale * vectors[:width]).astype(np.float32)
         self.class_projection_, self.anchors_ = vectors[width:], train.prototypes
 
     def map_images(self, X: np.ndarray) -> np.ndarray:

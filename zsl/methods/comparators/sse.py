@@ -18,18 +18,18 @@ MAX_CELLS = 2**30
 _CACHED_CELLS = 2**17
 
 
-def _strips(X: np.ndarray) -> Iterator[np.ndarray]:
-    """Cut rows into strips that stay in the processor's cache while every template visits them."""
+def _blocks(X: np.ndarray) -> Iterator[np.ndarray]:
+    """Split rows into blocks that stay in the processor's cache across all templates."""
     step = max(1, _CACHED_CELLS // X.shape[1])
     return (X[start : start + step] for start in range(0, len(X), step))
 
 
 def mean_excess(X: np.ndarray, templates: np.ndarray) -> np.ndarray:
-    """Average max(0, x - v) over the rows x, for each template v."""
+    """Average max(0, x - v) = max(x, v) - v over the rows x, for each template v."""
     total = np.zeros_like(templates)
-    for strip in _strips(X):
-        shares = np.full(len(strip), 1 / len(X), np.float32)
-        total += [shares @ np.maximum(strip, template) for template in templates]
+    for block in _blocks(X):
+        fractions = np.full(len(block), 1 / len(X), np.float32)
+        total += [fractions @ np.maximum(block, template) for template in templates]
     return total - templates
 
 
@@ -84,16 +84,16 @@ class SSE(ZeroShotEstimator):
     fast_paths = FastPaths()
 
     def learn(self, train: Training) -> None:
-        excesses, anchors = train.shared(_mean_excesses), unit_rows(train.prototypes)
-        codes = mixtures(anchors, anchors, self.gamma).astype(np.float32)
-        margins, pairs = 1 - anchors @ anchors.T, excesses.reshape(-1, excesses.shape[2])
-        squares = [np.sum(((z - codes) @ e) ** 2) for z, e in zip(codes, excesses, strict=True)]
+        excesses, A = train.shared(_mean_excesses), unit_rows(train.prototypes)
+        Z = mixtures(A, A, self.gamma).astype(np.float32)
+        margins, pairs = 1 - A @ A.T, excesses.reshape(-1, excesses.shape[2])
+        squares = [np.sum(((z - Z) @ e) ** 2) for z, e in zip(Z, excesses, strict=True)]
         scale = np.sqrt(np.sum(squares, dtype=float) / margins.size) or 1
 
         def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            scores = (pairs @ (weights / scale).astype(np.float32)).reshape(margins.shape) @ codes.T
+            scores = (pairs @ (weights / scale).astype(np.float32)).reshape(margins.shape) @ Z.T
             errors = np.maximum(margins - scores.diagonal()[:, None] + scores, 0)
-            slopes = (errors - np.diag(errors.sum(axis=1))) @ codes / errors.size
+            slopes = (errors - np.diag(errors.sum(axis=1))) @ Z / errors.size
             gradient = slopes.ravel().astype(np.float32) @ pairs / scale + self.penalty * weights
             return np.mean(errors**2) + self.penalty * weights @ weights, 2 * gradient
 
@@ -101,14 +101,14 @@ class SSE(ZeroShotEstimator):
         start = np.zeros(pairs.shape[1])
         found = minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
         self.weights_ = (found / scale).astype(np.float32)
-        self.templates_, self.anchors_ = train.means.astype(np.float32), anchors
+        self.templates_, self.anchors_ = train.means.astype(np.float32), A
 
     def map_images(self, X: np.ndarray) -> np.ndarray:
-        raised = [
-            np.column_stack([np.maximum(strip, v) @ self.weights_ for v in self.templates_])
-            for strip in _strips(X)
+        maxima = [
+            np.column_stack([np.maximum(block, v) @ self.weights_ for v in self.templates_])
+            for block in _blocks(X)
         ]
-        return np.concatenate(raised) - self.templates_ @ self.weights_
+        return np.concatenate(maxima) - self.templates_ @ self.weights_
 
     def map_classes(self, prototypes: np.ndarray) -> np.ndarray:
         return mixtures(unit_rows(prototypes), self.anchors_, self.gamma)

@@ -9,7 +9,7 @@ from zsl.core.estimator import Grid, ZeroShotEstimator
 from zsl.core.fast_paths import Checkpoints, FastPaths
 from zsl.core.linalg import squared_distances, unit_rows
 from zsl.core.training import Training
-from zsl.methods.comparators.classifiers import fit_classifiers
+from zsl.methods.comparators.classifiers import Problem, fit_classifiers
 from zsl.settings import Count, Positive
 
 
@@ -64,7 +64,8 @@ class SynC(ZeroShotEstimator):
     fast_paths = FastPaths(checkpoints=Checkpoints("sharpness"))
 
     def learn(self, train: Training) -> None:
-        weights = train.shared(fit_classifiers, squared_hinge, 2.0, self.penalty, self.max_iter)
+        problem = Problem(squared_hinge, 2.0, self.penalty, self.max_iter)
+        weights = train.shared(fit_classifiers, problem)
         self.anchors_ = train.prototypes
         self.phantoms_ = train.shared(_synthesis, self.sharpness) @ weights.T
 

@@ -1,1 +1,4 @@
-"""What SADLE and the other networks share: layers, settings and the training loop."""
+"""What the networks share. `network` is their base class and `loop` trains it.
+
+`adam`, `cuda` and `stacking` only make that loop faster.
+"""

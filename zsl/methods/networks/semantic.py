@@ -1,4 +1,4 @@
-"""The two-layer prototype encoder of DEM, which SADLE adopts."""
+"""The two-layer prototype encoder of DEM, which SADLE and PSR adopt."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
@@ -6,21 +6,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from zsl.core.training import Training
-from zsl.methods.networks.network import (
-    Network,
-    Weights,
-    Width,
-    layer,
-    new_layer,
-    relu,
-    tanh,
-    typical_length,
-)
-from zsl.settings import Positive
+from zsl.methods.networks.layers import layer, new_layer, relu, tanh
+from zsl.methods.networks.network import Network, Weights, Width
+from zsl.settings import Count, Positive
 
 if TYPE_CHECKING:
-    from zsl.methods.networks.loop import Hardware
-
+    from zsl.methods.networks.hardware import Hardware
 
 # Adam moves a weight by about the learning rate a step, so layers that start small soon forget
 # their random start. The first layer starts large, and so keeps what tells prototypes apart.
@@ -38,11 +29,17 @@ class SemanticNetwork(Network):
         Feed all sources to one ReLU layer, or add up a tanh layer for each.
     fusion_weight : float
         The weight of the first source in that sum. DEM gives attributes 3.
+    max_steps : int
+        Steps of Adam.
     """
 
     hidden_size: Width = 750
     fusion: Literal["concat", "tanh"] = "concat"
     fusion_weight: Positive = 3.0
+    max_steps: Count = 200
+
+    def n_steps(self, train: Training) -> int:
+        return self.max_steps
 
     def split(self, prototypes: np.ndarray, sources: np.ndarray) -> list[np.ndarray]:
         """Return the input of each first layer."""
@@ -62,7 +59,8 @@ class SemanticNetwork(Network):
         """Draw both layers."""
         weights = new_layer(rng, "output", self.hidden_size, n_out, SMALL_GAIN)
         for number, part in enumerate(self.split(train.prototypes, train.sources)):
-            gain = _FIRST_GAIN / (typical_length(part) or 1)
+            rms_length = float(np.linalg.norm(part.astype(float)) / np.sqrt(len(part)))
+            gain = _FIRST_GAIN / (rms_length or 1)
             weights |= new_layer(rng, f"hidden{number}", part.shape[1], self.hidden_size, gain)
         return weights
 

@@ -1,7 +1,8 @@
 """Transductive SADLE: go on training a fitted model, with unlabelled images beside the labelled.
 
-They add two terms to Eq. (8): their own reconstruction, and the distance of each candidate's
-prototype from its soft class mean, weighted by the candidate's share of the images.
+An unlabelled image x, with the code h and the share q_c of candidate c, adds to Eq. (8)
+
+    reconstruction alpha1 ||W'h - x||^2 + alignment alpha3 sum_c q_c ||h - phi(z_c)||^2.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,7 +14,8 @@ from zsl.core.answers import as_input
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.preprocess import scale_prototypes
 from zsl.core.training import Training, prepare
-from zsl.methods.networks.network import Weights, relu, shuffled_rows, squared_lengths
+from zsl.methods.networks.layers import relu, squared_lengths
+from zsl.methods.networks.network import Weights, shuffled_rows
 from zsl.methods.sadle import SADLE, Objective, encode, reconstruction_loss
 from zsl.methods.transductive.refinement import Batch
 from zsl.methods.transductive.safeguard import Safeguard
@@ -22,7 +24,7 @@ from zsl.settings import Count, NonNegative, Positive
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from zsl.methods.networks.loop import Hardware
+    from zsl.methods.networks.hardware import Hardware
 
 
 def fit_transductive(
@@ -58,7 +60,7 @@ def fit_transductive(
     reconstruction, alignment : float
         Weights of the new terms, as multiples of ``alpha1`` and ``alpha3``.
     temperature : float
-        Softness of the assignment, in units of the spread of an image's scores.
+        Softness of the assignment, in standard deviations of an image's scores.
 
     Returns
     -------
@@ -143,7 +145,7 @@ class _Continuation(SADLE):
         return self.extra_steps
 
     def batches(self, train: Training, rng: np.random.Generator, n: int) -> Iterator[np.ndarray]:
-        """Add a third line to each batch: rows of the unlabelled images."""
+        """Yield (n, 3, batch_size) rows: images, their classmates and unlabelled images."""
         others = shuffled_rows(len(self.unlabelled_.X), rng, n * self.batch_size)
         for rows in super().batches(train, rng, n):
             yield np.concatenate([rows, next(others).reshape(n, 1, -1)], axis=1)
@@ -180,7 +182,7 @@ class _JointObjective(Objective):
 def soft_labels(
     codes: "Tensor", embedded: "Tensor", metric: str, temperature: float, offsets: "Tensor"
 ) -> "Tensor":
-    """Share each image among the candidates, by a softmax of the model's own scores."""
+    """Return q = softmax((scores - offsets) / (temperature std(scores))) for each image."""
     scores = codes @ embedded.mT
     image, candidate = squared_lengths(codes)[..., None], squared_lengths(embedded)[..., None, :]
     if metric == "cosine":
@@ -191,9 +193,9 @@ def soft_labels(
 
 
 def soft_alignment(codes: "Tensor", embedded: "Tensor", shares: "Tensor") -> "Tensor":
-    """Average each code's squared distance to the prototypes, weighted by its shares.
+    """Average sum_c q_c ||h - phi(z_c)||^2 over the images.
 
-    This exceeds the distance of the soft means from the prototypes by a term free of prototypes.
+    Up to a term without phi, this is Eq. (7) on soft means mu_c, each weighted by mean(q_c).
     """
     expected = (shares * squared_lengths(embedded)[..., None, :]).sum(-1)
     own = shares.sum(-1) * squared_lengths(codes)

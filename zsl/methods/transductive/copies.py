@@ -7,16 +7,18 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
 
-# Two pictures of one class are about as alike as a picture and its class's embedding. Near copies
-# are more alike than that, by at least a share of the remaining way to a cosine of 1. Missed copies
-# do most harm where few candidates are present, so the share falls from the second to the first.
+# The margin of `copy_threshold` when almost none, and when all, of the candidates are present.
+# It is smaller in the first case, where a missed copy does more harm.
 _MARGINS = (0.1, 0.4)
 # Only so many images are compared at a time, which keeps the cost linear in the batch's size.
 _BLOCK = 1024
 
 
 def copy_threshold(cosines: np.ndarray) -> float:
-    """Return the cosine above which images are near copies, given their cosines to the classes."""
+    """Return u + margin (1 - u), the cosine above which two images are near copies.
+
+    u is the mean cosine of an image to its nearest class, and about that of two classmates.
+    """
     usual = float(cosines.max(axis=1).mean())
     frequencies = np.bincount(cosines.argmax(axis=1)) / len(cosines)
     present = 1 / (frequencies @ frequencies) / cosines.shape[1]
@@ -27,11 +29,13 @@ def copy_groups(images: np.ndarray, scores: np.ndarray, threshold: float) -> np.
     """Number the groups (n,) of unit ``images`` whose mean cosine exceeds ``threshold``.
 
     Copies have similar ``scores``, so a large batch is sorted by its best two classes and clustered
-    in blocks. Further passes cluster the groups' means, to join those that a block's edge cut.
+    in blocks. Further passes cluster the groups' means, to join those split between blocks.
     """
     groups = np.arange(len(images))
     for number in count():
-        order = _by_best_classes(scores, either_way=number % 2 == 1)
+        pairs = np.argpartition(scores, -2, axis=1)[:, -2:]
+        pairs = np.sort(pairs, axis=1) if number % 2 else pairs  # ignore which of the two is best
+        order = np.lexsort((scores.max(axis=1), *pairs.T))
         merged, n_groups = np.empty(len(images), int), 0
         for rows in np.array_split(order, -(-len(order) // _BLOCK)):
             merged[rows] = n_groups + _cluster(images[rows], threshold)
@@ -47,13 +51,6 @@ def group_means(rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Average the ``rows`` of each group."""
     weights = (1 / np.bincount(groups)[groups]).astype(rows.dtype)
     return csr_array((weights, (groups, np.arange(len(groups))))) @ rows
-
-
-def _by_best_classes(scores: np.ndarray, either_way: bool) -> np.ndarray:
-    """Order rows by their best two classes: the best first, or the lower number first."""
-    pairs = np.argpartition(scores, -2, axis=1)[:, -2:]
-    pairs = np.sort(pairs, axis=1) if either_way else pairs
-    return np.lexsort((scores.max(axis=1), *pairs.T))
 
 
 def _cluster(images: np.ndarray, threshold: float) -> np.ndarray:

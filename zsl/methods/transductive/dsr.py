@@ -13,7 +13,7 @@ from zsl.core.fast_paths import FastPaths
 from zsl.core.linalg import unit_rows
 from zsl.core.scoring import similarity
 from zsl.core.training import Training
-from zsl.methods.comparators.conse import cross_entropy
+from zsl.methods.comparators.classifiers import cross_entropy
 from zsl.methods.comparators.projected import descend, largest_eigenvalue
 from zsl.settings import Count, NonNegative, Positive
 
@@ -85,12 +85,12 @@ class DSR(ZeroShotEstimator):
     fast_paths = FastPaths()
 
     def learn(self, train: Training) -> None:
-        anchors = train.prototypes.astype(np.float32)
-        self.floor_, self.transductive_, codes = anchors.min(axis=0), True, anchors[train.y]
+        A = train.prototypes.astype(np.float32)
+        self.floor_, self.transductive_, codes = A.min(axis=0), True, A[train.y]
         shrinkage = np.float32(self.penalty * len(codes)) * np.eye(len(self.floor_), dtype="f")
         for _ in range(self.n_rounds):
             components = _solve(codes.T @ codes + shrinkage, codes.T @ train.X)
-            codes = self.code(train.X, components, codes, (anchors, train.y))
+            codes = self.code(train.X, components, codes, (A, train.y))
         self.code_gram_, self.code_sums_ = codes.T @ codes + shrinkage, codes.T @ train.X
         self.components_ = _solve(self.code_gram_, self.code_sums_)
 
@@ -103,18 +103,18 @@ class DSR(ZeroShotEstimator):
     ) -> np.ndarray:
         """Lower the objective over Z. ``labelled`` holds the seen prototypes and the labels."""
         gram = components @ components.T + self.ridge * np.eye(len(components), dtype="f")
-        pull, curvature = X @ components.T - self.sparsity / 2, largest_eigenvalue(gram)
+        cross, curvature = X @ components.T - self.sparsity / 2, largest_eigenvalue(gram)
         project = partial(np.maximum, self.floor_)
-        start = project(_solve(gram, pull.T).T) if start is None else start
+        start = project(_solve(gram, cross.T).T) if start is None else start
         if labelled is None:
-            return descend(lambda Z: Z @ gram - pull, curvature, project, start, self.n_steps)
+            return descend(lambda Z: Z @ gram - cross, curvature, project, start, self.n_steps)
         A, y = labelled
         squares = np.sum(A * A, axis=1)
         margins = (y[:, None] != np.arange(len(A))) - squares
 
         def gradient(Z: np.ndarray) -> np.ndarray:
             slopes = cross_entropy((2 * Z @ A.T + margins) / SOFTNESS, y)[1]
-            return Z @ gram - pull + self.alignment * slopes @ A
+            return Z @ gram - cross + self.alignment * slopes @ A
 
         curvature += 2 * self.alignment * float(squares.max()) / SOFTNESS
         return descend(gradient, curvature, project, start, self.n_steps)

@@ -1,4 +1,12 @@
-"""Transductive refinement: let a batch of unlabelled images move the class embeddings."""
+"""Transductive refinement: let a batch of unlabelled images move the embedded prototypes.
+
+In the notation of `soft_kmeans`, with n_ic = sum_(j != i) w_jc, each round adds to the scores
+
+    beta (g_ic - _HANDICAP (1 - a^2) mean_w(g_c)) + prior_weight a^2 softness log(1 + n_ic)
+    - _FADING offset (max(seen) - seen_c) n_ic / (n_ic + kappa),
+
+where g_ic = cos(z_i, kappa_c e_c + sum_(j != i) w_jc z_j) - cos(z_i, e_c).
+"""
 
 import warnings
 from contextlib import suppress
@@ -21,23 +29,16 @@ from zsl.methods.transductive.soft_kmeans import (
 
 # The batch's scores and embeddings are held in memory together.
 MAX_CELLS = 200_000_000
-# A seen class was placed by labelled images, so its embedding counts this many times as much.
+# kappa = max(_ANCHOR_SHARE `anchor_weight`, _LEAST_ANCHOR a), as chosen on validation classes.
+# The floor keeps near copies that were not grouped from taking over a class.
+_ANCHOR_SHARE, _LEAST_ANCHOR = 0.7, 14
+# kappa_c = kappa (1 + (_SEEN_ANCHOR - 1) seen_c), since labelled images placed the seen classes.
 _SEEN_ANCHOR = 10
-# The seen-class offset makes up for the poorer embeddings of unseen classes. Up to this share of it
-# is removed as they improve; with no offset left, seen classes would take their images.
-_FADING = 0.5
-# A class that has moved is nearer to all similar images, and would take those of a class too rare
-# to move. So it gives up this share of its mean gain on its own images, less if rivals are absent.
-_HANDICAP = 0.4
-# With few images to a class, the most similar image is often of another class. The change is halved
-# when an image has this many classmates.
+# beta = strength (std of the scores / std of the cosines) m / (m + _FEW_CLASSMATES).
 _FEW_CLASSMATES = 2
-# The share of its estimated weight that an embedding keeps, as chosen on validation classes.
-_ANCHOR_SHARE = 0.7
-# In the most lopsided batch an embedding is worth at least so many images. Loose copies that were
-# not grouped would otherwise pass for a class that its embedding has missed.
-_LEAST_ANCHOR = 14
-# The share of the surest quarter of answers that may change.
+_HANDICAP = 0.4  # keeps a class that has moved from taking the images of one too rare to move
+_FADING = 0.5  # unseen classes need less of the seen-class offset once they have moved
+# The fraction of the surest quarter of answers that may change.
 _MAX_OVERTURNED, _MAX_HALVINGS = 0.08, 10
 STRENGTH, TEMPERATURE, PRIOR_WEIGHT, N_ROUNDS = 0.5, 0.2, 0.15, 8
 
@@ -54,7 +55,7 @@ def refine(
 ) -> np.ndarray:
     """Score a batch of images, using the whole batch. Changes no model.
 
-    This is soft k-means, anchored to the model's class embeddings. Near copies count as one image,
+    This is soft k-means, anchored to the embedded prototypes. Near copies count as one image,
     no image votes for itself, and classes need not be equally common. A single image, or copies of
     one, gets exactly the scores of ``decision_function``.
 
@@ -68,7 +69,7 @@ def refine(
     strength : float
         How much of the change in an image's match to a class is added to its score.
     temperature : float
-        Softness of the assignment, in units of the spread of an image's scores.
+        Softness of the assignment, in standard deviations of an image's scores.
     prior_weight : float
         How much a class gains from being common, in a batch where few classes are.
     n_rounds : int
@@ -101,7 +102,7 @@ def refine(
 class Batch(NamedTuple):
     """Images and candidates at unit length, with the model's scores and the groups of near copies.
 
-    ``seen`` is the share of ``offset`` that each candidate pays: 0 if it is unseen, and up to 1.
+    ``offset * seen`` was subtracted from the scores. ``seen`` is 0 for an unseen class, at most 1.
     """
 
     images: np.ndarray
@@ -164,7 +165,7 @@ class Batch(NamedTuple):
         return self._limited(change)
 
     def _limited(self, change: np.ndarray) -> np.ndarray:
-        """Halve a change that overturns the model's surest answers: its space does not suit it."""
+        """Halve the change until it keeps nearly all of the model's surest answers."""
         margins = np.ptp(np.partition(self.scores, -2, axis=1)[:, -2:], axis=1)
         surest = margins >= np.quantile(margins, 0.75)
         scores, groups = self.scores[surest], self.groups[surest]

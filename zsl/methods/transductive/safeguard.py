@@ -7,21 +7,19 @@ import numpy as np
 from zsl.methods.transductive.refinement import Batch
 from zsl.methods.transductive.soft_kmeans import concentration, soft_assignment
 
-# The network's own labels are not used with this share of the candidates absent, or with so few
-# images to a class.
+# f = min(1, max(a / _MOST_ABSENT, 2 - m / _FEWEST_CLASSMATES)), for `concentration`'s a and m.
 _MOST_ABSENT, _FEWEST_CLASSMATES = 1 / 3, 3
 
 
 class Safeguard(NamedTuple):
-    """An image's shares are its row of ``refined``, plus ``live_weights`` times the network's own.
+    """An image's shares are v (f w + (1 - f) q), with v from `candidate_weights`.
 
-    A network that labels its own images confirms its mistakes, most of all when absent candidates
-    are free to take images. So the more are absent, the more the shares are refinement's, which
-    stay fixed. In a large, balanced batch ``refined`` is 0 and ``live_weights`` is 1.
+    q are the network's own shares, which reinforce its mistakes, most of all when candidates are
+    absent. w are refinement's, which stay fixed. In a large, balanced batch f = 0 and v = 1.
     """
 
-    refined: np.ndarray  # (n_images, n_candidates)
-    live_weights: np.ndarray  # (n_candidates,)
+    refined: np.ndarray  # v f w, (n_images, n_candidates)
+    live_weights: np.ndarray  # v (1 - f), (n_candidates,)
 
     @classmethod
     def of(cls, batch: Batch, temperature: float) -> Self:
@@ -34,10 +32,9 @@ class Safeguard(NamedTuple):
 
 
 def candidate_weights(shares: np.ndarray) -> np.ndarray:
-    """Weigh each candidate's pull toward its images, from 0 to 1. In a balanced batch all are 1.
+    """Return v_c = (1 - a)^2 min(1, sum_i w_ic / (a m))^4, the weight of candidate c's alignment.
 
-    One network places every candidate, so absent ones are drawn along with those that are present.
-    This is therefore stricter than refinement, and weakens every pull in a lopsided batch.
+    One network embeds all prototypes, so moving some moves the rest. Hence every v_c falls with a.
     """
     absent, classmates = concentration(shares)
     presence = np.minimum(shares.sum(axis=0) / (absent * classmates + 1e-9), 1)

@@ -76,7 +76,7 @@ class SMS(ZeroShotEstimator):
         return scores
 
     def _mixing(self, prototypes: np.ndarray, A: np.ndarray) -> np.ndarray:
-        """Write each prototype as a mix of the rows of A, by ridge regression."""
+        """Return a A' (AA' + lambda1 I)^-1 for each prototype a: its ridge regression on A."""
         return np.linalg.solve(A @ A.T + self.lambda1 * np.eye(len(A)), A @ prototypes.T).T
 
     def _factor(self, gram: np.ndarray) -> tuple[np.ndarray, bool]:

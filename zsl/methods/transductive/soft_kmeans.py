@@ -1,4 +1,4 @@
-"""The steps of refinement: assign images softly, and find class centres without each image."""
+"""The steps of refinement, for unit images z_i, unit embedded prototypes e_c and shares w_ic."""
 
 import numpy as np
 
@@ -7,16 +7,16 @@ _PRIOR_PAIRS = 50
 
 
 def soft_assignment(scores: np.ndarray, softness: float) -> np.ndarray:
-    """Share each image among the classes, by a softmax of its scores."""
+    """Return the shares w_i = softmax(scores_i / softness)."""
     # Without the floor, subnormal shares would slow the products many times over.
     shares = np.exp(np.maximum((scores - scores.max(axis=1, keepdims=True)) / softness, -16))
     return (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32, copy=False)
 
 
 def concentration(shares: np.ndarray) -> tuple[float, float]:
-    """Estimate the share of the candidates that are absent, and an image's number of classmates.
+    """Estimate a, the fraction of the C candidates that are absent, and m, an image's classmates.
 
-    If m classes are present and equally common, an image shares its class with 1 / m of the others.
+    m = sum_c sum_(i != j) w_ic w_jc / n. Equally common classes give (1 - a) C = (n - 1) / m.
     """
     n_images, n_classes = shares.shape
     classmates = float(np.vdot(shares, shares.sum(axis=0) - shares)) / n_images + 1e-9
@@ -24,21 +24,20 @@ def concentration(shares: np.ndarray) -> tuple[float, float]:
 
 
 def anchor_weight(images: np.ndarray, cosines: np.ndarray, shares: np.ndarray) -> float:
-    """Estimate how many images a class's embedding is worth.
+    """Return kappa = mean(z_i'e_c) (1 - rho) / rho, the number of images that e_c is worth.
 
-    What two images of one class have in common beyond its embedding is that embedding's error. The
-    larger the error, the sooner the images should outweigh it.
+    rho, the squared error of e_c, is the mean of z_i'z_j - (z_i'e_c)(z_j'e_c) over classmates.
     """
     along, own = shares * cosines, np.sum(shares**2, axis=1)
     together = np.sum((shares.T @ images) ** 2) - own @ np.einsum("ij,ij->i", images, images)
     explained = np.sum(along.sum(axis=0) ** 2) - np.sum(along**2)
     n_pairs = np.sum(shares.sum(axis=0) ** 2) - own.sum()
-    shared = np.clip((together - explained) / (n_pairs + _PRIOR_PAIRS), 1e-4, 0.9)
-    return float(max(along.sum() / shares.sum(), 0.01) * (1 - shared) / shared)
+    rho = np.clip((together - explained) / (n_pairs + _PRIOR_PAIRS), 1e-4, 0.9)
+    return float(max(along.sum() / shares.sum(), 0.01) * (1 - rho) / rho)
 
 
 def cosines_to_centres(images: np.ndarray, anchors: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Return each unit image's cosine to each class centre, as computed without that image."""
+    """Return cos(z_i, anchors_c + sum_(j != i) w_jc z_j) for each image i and class c."""
     centres = anchors + shares.T @ images
     products = images @ centres.T
     own = shares * np.einsum("ij,ij->i", images, images)[:, None]
