@@ -44,7 +44,7 @@ from zsl.methods.transductive.soft_kmeans import anchor_weight, cosines_to_centr
 use_style()
 
 # %% [markdown]
-# A model places each unseen class from its description alone, and misses. The images of that class
+# A model places each unseen class from its prototype alone, and misses. The images of that class
 # still lie together, so a batch of them shows where the class really is. `zsl.refine`, or
 # `--transductive`, uses that. It is *transductive*: an image's answer depends on the other images
 # in its batch. Such numbers cannot be ranked with *inductive* ones, where each image is judged
@@ -135,7 +135,7 @@ Table(
 # a relative with one image cannot move at all. So from each change of cosine we subtract
 # $0.4\,(1 - a^2)$ times the class's mean change on its own images. An image that resembles them
 # only loosely then gains nothing. The term fades when the rivals are mostly absent. A rare class
-# can still lose if its description misses in the same way as a common relative's.
+# can still lose if its prototype misses in the same way as a common relative's.
 #
 # **Few classmates count for less.** With two or three images to a class, the most similar image is
 # often of another class. If an image has $k$ classmates on average, $\beta$ is multiplied by
