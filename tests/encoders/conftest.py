@@ -26,9 +26,11 @@ def encoders(tmp_path_factory):
     text |= {"max_position_embeddings": 8, "pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}
     towers = {"vision_config": vision, "text_config": text}
     resnet = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[16], depths=[1])
+    two_layers = {"num_hidden_layers": 2}
     models = {
         # A classifier's checkpoint has no pooling layer, which would load with random weights.
         "vit": transformers.ViTForImageClassification(transformers.ViTConfig(**vision)),
+        "dinov2": transformers.Dinov2Model(transformers.Dinov2Config(**vision | two_layers)),
         "resnet": transformers.ResNetModel(resnet),
         "mae": transformers.ViTMAEModel(transformers.ViTMAEConfig(**vision)),
         "clip": transformers.CLIPModel(transformers.CLIPConfig(**towers, projection_dim=6)),

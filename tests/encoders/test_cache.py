@@ -3,24 +3,24 @@
 import numpy as np
 import pytest
 
-from zsl.app.encoders.cache import open_vectors
+from zsl.disk.cache import open_cache
 
-VECTORS = {f"key {n}": np.random.default_rng(n).random(384, "f") for n in range(40)}
+VECTORS = {f"key {n}": np.random.default_rng(n).bytes(1536) for n in range(40)}
 
 
 @pytest.mark.filterwarnings("ignore:the cache")
 @pytest.mark.parametrize("damage", ["cut", "zeros", "noise"])
 def test_damaged_vectors_are_never_served_and_can_be_stored_again(tmp_path, damage):
     path, rng = tmp_path / "f.csv.cache", np.random.default_rng(0)
-    with open_vectors(path) as store:
+    with open_cache(path) as store:
         store.add(VECTORS)
     whole, n_served = path.read_bytes(), []
     for start in [0, 16, len(whole) - 300, *rng.integers(len(whole) - 300, size=25)]:
         patch = bytes(200) if damage == "zeros" else rng.bytes(200)
         path.write_bytes(whole[:start] + (b"" if damage == "cut" else patch + whole[start + 200 :]))
-        with open_vectors(path) as store:
+        with open_cache(path) as store:
             served = store.get(VECTORS)
-            assert all(np.array_equal(served[key], VECTORS[key]) for key in served)
+            assert served.items() <= VECTORS.items()
             store.add({key: VECTORS[key] for key in VECTORS.keys() - served})
             assert len(store.get(VECTORS)) == len(VECTORS)
         n_served.append(len(served))
@@ -29,6 +29,6 @@ def test_damaged_vectors_are_never_served_and_can_be_stored_again(tmp_path, dama
 
 def test_a_file_named_as_the_cache_by_mistake_is_kept(tmp_path):
     (path := tmp_path / "notes.txt").write_text("field notes")
-    with pytest.raises(OSError, match="cannot use the cache"), open_vectors(path):
+    with pytest.raises(OSError, match="cannot use the cache"), open_cache(path):
         pass
     assert path.read_text() == "field notes"

@@ -14,7 +14,8 @@ import torch
 from PIL import Image
 
 import zsl
-from zsl.app.encoders.converted import Converted
+from zsl.app.encoders import pretrained
+from zsl.app.encoders.converted import Converted, has_bfloat16
 from zsl.app.encoders.identity import parts
 from zsl.app.files.features import read_features
 from zsl.app.tables.reading import read_classes
@@ -64,10 +65,34 @@ def test_resumes_and_notices_changes(photos, encoders, monkeypatch):
     stop, calls = False, []
     np.testing.assert_array_equal(extract(cache="cache"), fresh)
     assert len(calls) == 4
-    assert 1e-4 < np.abs(extract(cache="cache", bfloat16=True) - fresh).max() < 0.1
     Image.new("RGB", (9, 9), "grey").save(photos / "blue" / "0.png")
     assert np.flatnonzero((extract(cache="cache") != fresh).any(axis=1)).tolist() == [0]
     assert len(calls) == 5
+
+
+@pytest.mark.parametrize("device", ["cpu", "cpu:0"])
+def test_bfloat16_has_vectors_of_its_own_in_the_cache(photos, encoders, device):
+    exact, halved = (
+        zsl.extract(photos, encoders / "vit", device=device, bfloat16=choice, cache="cache").X
+        for choice in (False, True)
+    )
+    gap = np.abs(halved - exact).max()
+    assert 1e-4 < gap < 0.1 if device == "cpu:0" or has_bfloat16() else gap == 0
+
+
+def test_a_model_encodes_pictures_as_precisely_as_its_features_were(photos, encoders, monkeypatch):
+    if not has_bfloat16():
+        pytest.skip("this processor has no bfloat16 products")
+    exact = zsl.extract(photos, encoders / "vit")
+    monkeypatch.setattr(pretrained, "_MEASURED_IN_BFLOAT16", [parts(exact.encoder)[0].digest])
+    monkeypatch.setattr(pretrained, "may_have_gpu", lambda: False)
+    halved = zsl.extract(photos, encoders / "vit")
+    assert "+bf16]" in halved.encoder and not np.array_equal(halved.X, exact.X)
+    np.testing.assert_array_equal(zsl.extract(photos, encoders / "vit", bfloat16=False).X, exact.X)
+    for own, other in (exact, halved), (halved, exact):
+        model = KernelMeans().fit(own, prototypes="classes.csv")
+        np.testing.assert_array_equal(model.transform(photos), model.transform(own))
+        assert model.predict(other).tolist() == model.predict(own).tolist()
 
 
 def test_unreadable_files_are_named(photos, encoders):
@@ -164,6 +189,29 @@ def test_corrections_survive_another_extraction(photos, encoders, run):
     assert "exists, and is not" in run(line.replace("f.csv", "classes.csv"), 1).err
 
 
+def test_an_edited_output_is_not_replaced(photos, encoders, run):
+    run(f"extract photos -o f.csv --encoder {encoders / 'vit'}")
+    run("fit f.csv --classes classes.csv -o model --no-tune")
+    for line in "predict model f.csv", f"extract classes.csv --encoder {encoders / 'text'}":
+        run(f"{line} -o out.csv --force")
+        Path("out.csv").rename("moved.csv")
+        run(f"{line} -o moved.csv")
+        edited = Path("moved.csv").read_bytes().replace(b"blue,", b"teal,", 1)
+        Path("moved.csv").write_bytes(edited)
+        assert "is not an unedited table" in run(f"{line} -o moved.csv", 1).err
+        assert Path("moved.csv").read_bytes() == edited
+        Path("moved.csv").unlink()
+
+
+def test_output_is_utf_8_whatever_the_streams_encoding(photos, encoders, monkeypatch):
+    for name in "stdout", "stderr":
+        monkeypatch.setattr(sys, name, io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    assert main(["extract", "photos", "-o", "křídla.csv", f"--encoder={encoders / 'vit'}"]) == 0
+    assert main(["extract", "peří", "-o", "f.csv"]) == 1
+    assert "křídla" in sys.stdout.buffer.getvalue().decode()
+    assert "peří" in sys.stderr.buffer.getvalue().decode()
+
+
 def test_joined_encoders(photos, encoders, run):
     names = [encoders / "vit", encoders / "clip"]
     run("extract photos -o f.csv" + "".join(f" --encoder {name}" for name in names))
@@ -227,15 +275,10 @@ def test_a_dataset_takes_extracted_features(photos, encoders):
 def test_a_converted_encoder_needs_no_torch_and_reports_to_no_one(photos, encoders, tmp_path):
     zsl.extract(photos, encoders / "vit")
     script = f"""
-import os, sys, zsl
-def audit(event, arguments):
-    if event == "import" and arguments[0].startswith("onnxruntime"):
-        assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
-sys.addaudithook(audit)
-before = dict(os.environ)
+import sys, zsl
 zsl.extract("photos", {str(encoders / "vit")!r})
-assert "onnxruntime" in sys.modules and not {{"torch", "transformers"}} & sys.modules.keys()
-assert os.environ.get("ORT_DISABLE_TELEMETRY") == before.get("ORT_DISABLE_TELEMETRY")
+assert "openvino" in sys.modules and not {{"torch", "transformers"}} & sys.modules.keys()
+assert not [name for name in sys.modules if "telemetry" in name and "openvino" in name]
 """
     (home := tmp_path / "home").mkdir()
     places = {"HOME": str(home), "XDG_CACHE_HOME": str(home)}

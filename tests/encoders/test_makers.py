@@ -7,6 +7,8 @@ import sqlite3
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,11 +16,12 @@ from PIL import Image
 
 import zsl
 from zsl.app.encoders import pretrained
-from zsl.app.encoders.cache import cache_file, cache_folder
+from zsl.app.encoders.checkpoint import Checkpoint, why
 from zsl.app.encoders.identity import parts
 from zsl.app.encoders.pretrained import load_encoder
 from zsl.app.files.tables import write_features
 from zsl.core.linalg import unit_rows
+from zsl.disk.cache import cache_file, cache_path
 
 transformers = pytest.importorskip("transformers")
 TEXTS = ["red", "blue cyan lime", "yellow " * 30]
@@ -44,6 +47,7 @@ def paths(tmp_path):
     ("name", "vectors"),
     [
         ("vit", lambda model, x: model(x).last_hidden_state[:, 0]),
+        ("dinov2", lambda model, x: model(x).pooler_output),
         ("mae", lambda model, x: model(x).last_hidden_state[:, 0]),
         ("resnet", lambda model, x: model(x).pooler_output.flatten(1)),
         ("clip", lambda model, x: model.visual_projection(model.vision_model(x).pooler_output)),
@@ -82,7 +86,7 @@ def test_siglip_reads_lower_case_whatever_the_last_release_cached(encoders, tmp_
     monkeypatch.setenv("ZSL_CACHE", str(tmp_path))
     encoder = load_encoder(str(encoders / "siglip"))
     key = hashlib.sha256(f"{encoder.digest} Blue LIME".encode()).hexdigest()
-    with closing(sqlite3.connect(cache_file("texts.sqlite"))) as database, database:
+    with closing(sqlite3.connect(cache_file("encoders/texts.sqlite"))) as database, database:
         database.execute("CREATE TABLE vectors_1 (key TEXT PRIMARY KEY, vector BLOB)")
         database.execute("INSERT INTO vectors_1 VALUES (?, ?)", (key, np.ones(16, "f4").tobytes()))
     typed, lower, other = encoder.encode_text(["Blue LIME", "blue lime", "Red CYAN"])
@@ -135,8 +139,65 @@ def test_the_recorded_revision_is_loaded(encoders, paths, tmp_path, monkeypatch)
     assert part.name == f"maker/model@{old}"
     head = new
     monkeypatch.setattr(pretrained, "_loaded", {})
-    (cache_folder() / f"{part.digest}-1" / "network.onnx").write_text("damaged")
+    shutil.rmtree(cache_path(f"encoders/{part.digest}-2"))
     np.testing.assert_array_equal(zsl.extract(paths, features.encoder).X, features.X)
+
+
+@pytest.mark.parametrize("name", ["network.bin", "network.xml", "framing.json", "checksums"])
+def test_a_damaged_conversion_is_made_again(encoders, paths, monkeypatch, name):
+    features = zsl.extract(paths, encoders / "clip")
+    file = cache_path(f"encoders/{parts(features.encoder)[0].digest}-2/{name}")
+    whole = file.read_bytes()
+    third = len(whole) // 3
+    zeroed = whole[:third] + bytes(third) + whole[2 * third :]
+    damaged = whole.replace(b"19", b"29") if name == "framing.json" else zeroed
+    file.write_bytes(damaged)
+    monkeypatch.setattr(pretrained, "_loaded", {})
+    np.testing.assert_array_equal(zsl.extract(paths, encoders / "clip").X, features.X)
+    assert file.read_bytes() != damaged
+
+
+def test_a_model_that_is_only_a_pickle_comes_from_the_hubs_conversion(
+    encoders, tmp_path, monkeypatch
+):
+    main, converted = "c" * 40, "d" * 40
+    shutil.copytree(encoders / "clip", tmp_path / main, ignore=lambda *_: ["model.safetensors"])
+    shutil.copytree(encoders / "clip", tmp_path / converted)
+    commits = {None: main, "main": main, "refs/pr/7": converted}
+    monkeypatch.setattr(
+        "huggingface_hub.snapshot_download", lambda _, revision, **__: tmp_path / commits[revision]
+    )
+
+    def discussions(repository, author, **_):
+        if (repository, author) == ("maker/pickled", "SFconvertbot"):
+            yield SimpleNamespace(is_pull_request=True, git_reference="refs/pr/7")
+
+    monkeypatch.setattr("huggingface_hub.get_repo_discussions", discussions)
+    assert Checkpoint.find("maker/pickled").name == f"maker/pickled@{converted}"
+    for name in "maker/unconverted", "maker/pickled@main":
+        with pytest.raises(ValueError, match="has no model.safetensors"):
+            Checkpoint.find(name)
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason"), [("GatedRepoError", "is gated"), ("RepositoryNotFoundError", "spelling")]
+)
+def test_the_hubs_refusals_are_told_apart(monkeypatch, kind, reason):
+    from huggingface_hub import errors
+
+    def refuse(*_, **__):
+        raise getattr(errors, kind)("401 Client Error.\n\nMore.", response=Mock(headers={}))
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", refuse)
+    with pytest.raises(OSError, match=reason):
+        Checkpoint.find("maker/closed")
+
+
+def test_a_librarys_advice_is_given_in_whole_sentences():
+    assert why(ImportError("\nIt needs timm. Install it with:\n`pip install timm`.\n")) == (
+        "It needs timm. Install it with: `pip install timm`."
+    )
+    assert why(ValueError("Unknown type. Choose from " + "bert, " * 200)) == "Unknown type."
 
 
 @pytest.mark.parametrize(("name", "status"), [("siglip", 0), ("clip", 1)])

@@ -1,6 +1,7 @@
 """The ``zsl`` command: arguments and printing only."""
 
 import gc
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -17,6 +18,9 @@ UsageError: Any = typer.BadParameter.__base__
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Each error or warning takes one line."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    for stream in sys.stdout, sys.stderr:  # Windows gives a redirected one a legacy encoding
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)
         try:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from zsl.cli import options, printing
-from zsl.disk.outputs import Kind, claim_output
+from zsl.disk.outputs import Kind, claim_output, is_unedited, note_written
 
 
 def extract(
@@ -25,9 +25,9 @@ def extract(
         Option(metavar="NAME", help="cpu, cuda, cuda:1 or mps. Default: a GPU for a large job."),
     ] = None,
     bfloat16: Annotated[
-        bool,
-        Option("--bfloat16", help="Encode pictures in half precision: faster on new hardware."),
-    ] = False,
+        bool | None,
+        Option("--bfloat16/--float32", help="Default: bfloat16 where it is faster and as good."),
+    ] = None,
     force: options.Force = False,
 ) -> None:
     """Turn pictures into features, or class names into vectors."""
@@ -43,12 +43,13 @@ def extract(
     is_table = source.suffix.lower() in TABLE_SUFFIXES and not source.is_dir()
     options.check_suffix(output, tables.WRITTEN_SUFFIXES + (() if is_table else (".npz",)))
     if is_table:
-        claim_output(output, Kind("a table of text vectors", _holds_texts), force, source)
+        claim_output(output, Kind("an unedited table of vectors", is_unedited), force, source)
         texts, encoders = read_descriptions(source), load_encoders(encoder, TEXT_ENCODER)
         texts = (
             texts.index.to_series(name="names").map(clean_name) if texts.name == "names" else texts
         )
         tables.write_table(embed_texts(texts, encoders, device).reset_index(), output)
+        note_written(output)
         written = f"the {texts.name} of {len(texts):,} classes"
     else:
         claim_output(output, Kind("a file of features", _holds_features), force, source)
@@ -67,10 +68,3 @@ def _holds_features(path: Path) -> bool:
     from zsl.app.files.features import read_features
 
     return read_features(path).encoder is not None
-
-
-def _holds_texts(path: Path) -> bool:
-    from zsl.app.encoders.identity import TEXT_COLUMN
-    from zsl.app.files.cells import read_sheet
-
-    return all(map(TEXT_COLUMN.fullmatch, read_sheet(path).headings[1:] or [""]))

@@ -9,11 +9,9 @@ from typer import Argument, Option
 import zsl
 from zsl.cli import options
 from zsl.disk.atomic import atomic
-from zsl.disk.outputs import Kind, claim_output, is_marked, starts_with
+from zsl.disk.outputs import Kind, claim_output, is_marked, is_unedited, note_written
 
-# A table with any other column holds someone's notes.
-_HEADER = r"id(,(prediction|score|probability)(_\d+)?|,transductive|,unfamiliar){2,}\r?\n"
-_PREDICTIONS = Kind("an unedited table of predictions", starts_with(_HEADER))
+_PREDICTIONS = Kind("an unedited table of predictions", is_unedited)
 _REPORT = Kind("a report", is_marked)
 
 
@@ -82,5 +80,6 @@ def predict(
     else:
         with atomic(output) as draft, draft.open("wb") as file:
             file.writelines(text)
+        note_written(output)
     n_known = model.seen_mask(candidates).sum()
     print(f"Chose among {len(candidates):,} candidates, {n_known:,} of them known", file=sys.stderr)

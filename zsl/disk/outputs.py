@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from zsl.disk.atomic import check_output
+from zsl.disk.cache import cache_file, checksum, open_cache
 
 #: Goes into every figure's metadata, and into a comment in every page, to identify them.
 MARK = "Written by zsl-book"
@@ -32,6 +34,18 @@ def claim_output(path: Path, kind: Kind, force: bool, *inputs: Path | None) -> N
             f"{path} exists, and is not {kind.name} that zsl wrote: choose another name, or "
             "replace it with --force"
         )
+
+
+def note_written(path: Path) -> None:
+    """Remember a file's checksum for `is_unedited`. Without it, the file is merely protected."""
+    with suppress(OSError), open_cache(cache_file("outputs.sqlite")) as written:
+        written.add({checksum(path): b""})
+
+
+def is_unedited(path: Path) -> bool:
+    """Recognise a file, wherever it now is, whose very bytes were given to `note_written`."""
+    with open_cache(cache_file("outputs.sqlite")) as written:
+        return bool(written.get([checksum(path)]))
 
 
 def starts_with(pattern: str) -> Callable[[Path], bool]:

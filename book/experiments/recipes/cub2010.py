@@ -75,7 +75,8 @@ def _encode(root: Root, encoder: str) -> Features:
     """Encode every photograph. Vectors are kept as they come, so an interrupted pass resumes."""
     folder = root.folder / PHOTOGRAPHS
     root.downloads.folder.mkdir(parents=True, exist_ok=True)
-    features = zsl.extract(folder, encoder, cache=root.downloads.folder / "vectors.sqlite")
+    cache = root.downloads.folder / "vectors.sqlite"
+    features = zsl.extract(folder, encoder, bfloat16=False, cache=cache)
     if features.ids != photograph_names():
         raise ValueError(f"{folder} no longer holds just CUB-200-2010's photographs: move it away")
     return features

@@ -10,12 +10,12 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from zsl.app.encoders.cache import cache_file
-from zsl.disk.atomic import atomic
+from zsl.disk.cache import checksum
 
+_WEIGHTS = "model*.safetensors"
 # All that an encoder needs. None of these is code or a pickle.
 _FILES = (
-    "model*.safetensors", "model.safetensors.index.json", "config.json", "*processor_config.json",
+    _WEIGHTS, "model.safetensors.index.json", "config.json", "*processor_config.json",
     "tokenizer*.json", "*tokens*.json", "vocab.*", "merges.txt", "*.model",
     "modules.json", "*sentence*.json", "[0-9]_*/*.json", "[0-9]_*/model.safetensors",
 )  # fmt: skip
@@ -25,6 +25,12 @@ _BOOKKEEPING = ("transformers_version", "_name_or_path", "__version__")
 _DUAL = ("clip", "siglip", "metaclip_2", "chinese_clip", "altclip")
 # The makers of E5 ask for a prefix on their model cards, but not in their files.
 _E5 = re.compile(r"\be5-(small|base|large)(-v2|-unsupervised)?(@|$)")
+# The hub's own messages for both of these open with "401 Client Error".
+_REFUSALS = {
+    "GatedRepoError": "it is gated; accept its terms on its page there, then run `hf auth login`",
+    "RepositoryNotFoundError": "no public model has that name; check the spelling, or run "
+    "`hf auth login` for a private one",
+}
 
 
 @dataclass(frozen=True)
@@ -47,8 +53,10 @@ class Checkpoint:
         else:
             repository, _, revision = name.partition("@")
             folder = _download(repository, revision or None)
+            if not (revision or any(folder.glob(_WEIGHTS))):
+                folder = _download(repository, _converted_revision(repository))
             name = f"{repository}@{folder.name}"
-        if not any(folder.glob("model*.safetensors")):
+        if not any(folder.glob(_WEIGHTS)):
             raise ValueError(f"the encoder {name} has no model.safetensors; pickles are never read")
         return cls(name, folder)
 
@@ -80,7 +88,7 @@ class Checkpoint:
 
     def released_digest(self) -> str:
         """Digest the weights and the preprocessor's file as version 0.1 did."""
-        paths = sorted(self.folder.glob("model*.safetensors"))
+        paths = sorted(self.folder.glob(_WEIGHTS))
         paths += self.folder.glob("preprocessor_config.json")
         return hashlib.sha256(bytes.fromhex("".join(map(_file_digest, paths)))).hexdigest()[:12]
 
@@ -94,33 +102,27 @@ class Checkpoint:
                 f"encoders need {error.name}: install the extra, pip install '.[extract]'"
             ) from error
         except Exception as error:
-            reason = first_line(error)
-            raise ValueError(f"cannot use {self.name} as {kind} encoder: {reason}") from error
+            raise ValueError(f"cannot use {self.name} as {kind} encoder: {why(error)}") from error
 
 
-def first_line(error: Exception) -> str:
-    """Shorten a library's message."""
-    return str(error).strip().partition("\n")[0] or type(error).__name__
+def why(error: Exception) -> str:
+    """Put a library's message on one line. A long one is cut after a sentence."""
+    text = " ".join(str(error).split()) or type(error).__name__
+    sentences = re.match(r".{0,500}($|[.!?](?= ))", text)
+    return sentences[0] if sentences else f"{text[:500]}..."
 
 
 def _file_digest(path: Path, parse_json: bool = False) -> str:
-    """Digest a file, or recall its digest if the file system shows no change since."""
     status = path.stat()
-    stamp = path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns, parse_json
-    large = status.st_size > 2**20
-    note = cache_file(hashlib.sha256(ascii(stamp).encode()).hexdigest()) if large else None
-    if note and note.exists():
-        return note.read_text()
+    return _digest_once(path, parse_json, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@cache
+def _digest_once(path: Path, parse_json: bool, _state: tuple[int, ...]) -> str:
     if parse_json and path.suffix == ".json":
         content = json.loads(path.read_bytes(), object_hook=_without_bookkeeping)
-        digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-    else:
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-    if note:
-        with suppress(OSError), atomic(note) as draft:
-            draft.write_text(digest)
-    return digest
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    return checksum(path)
 
 
 def _without_bookkeeping(entries: dict[str, Any]) -> dict[str, Any]:
@@ -139,5 +141,15 @@ def _download(repository: str, revision: str | None) -> Path:
     except Exception as error:  # the hub's client raises its HTTP library's exceptions too
         raise OSError(
             f"the encoder {repository!r} is not a folder, and Hugging Face did not give it: "
-            f"{first_line(error)}"
+            + _REFUSALS.get(type(error).__name__, why(error))
         ) from error
+
+
+def _converted_revision(repository: str) -> str | None:
+    """Find the pull request in which the hub's own bot turned a model's pickle into safetensors."""
+    from huggingface_hub import get_repo_discussions
+
+    with suppress(Exception):  # offline, or a mirror that has no pull requests
+        requests = get_repo_discussions(repository, author="SFconvertbot", discussion_status="open")
+        return next(request.git_reference for request in requests if request.is_pull_request)
+    return None

@@ -1,10 +1,9 @@
-"""A picture network converted to ONNX, which starts and runs faster on a CPU than torch does."""
+"""A picture network converted for OpenVINO, which starts and runs faster on a CPU than torch."""
 
 import json
-import os
+import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,23 +12,37 @@ from PIL import Image
 
 from zsl.app.encoders.framing import Framing
 from zsl.disk.atomic import atomic_folder, scratch
+from zsl.disk.cache import checksum
 
 if TYPE_CHECKING:
     from zsl.app.encoders.networks import PictureNetwork
 
-_GRAPH, _WEIGHTS, _FRAMING = "network.onnx", "weights", "framing.json"
+_GRAPH, _WEIGHTS, _FRAMING, _CHECKSUMS = "network.xml", "network.bin", "framing.json", "checksums"
 
 
 class Converted:
-    """The network in ``folder``. Several threads may call it, and each call uses ``threads``."""
+    """The network in ``folder``, which ``threads`` threads may call at once, each on one core."""
 
-    def __init__(self, folder: Path, threads: int) -> None:
+    def __init__(self, folder: Path, threads: int = 1, bfloat16: bool = False) -> None:
+        if _checksums(folder) != (folder / _CHECKSUMS).read_text():
+            raise ValueError(f"{folder} is damaged")
         self.framing = Framing(*json.loads((folder / _FRAMING).read_text()))
-        self._session = _session(folder / _GRAPH, threads)
+        settings = {
+            "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 and has_bfloat16() else "f32",
+            "INFERENCE_NUM_THREADS": threads,
+            "NUM_STREAMS": str(threads),
+            "ENABLE_CPU_PINNING": False,  # or two commands at once would share the same cores
+        }
+        core = _openvino().Core()
+        model = core.read_model((folder / _GRAPH).read_bytes(), (folder / _WEIGHTS).read_bytes())
+        self._network = core.compile_model(model, "CPU", settings)
 
     def __call__(self, picture: Image.Image) -> np.ndarray:
         # One picture at a time stays in the processor's cache, so batches would be no faster.
-        return self._session.run(None, {"pixels": self.framing(picture)[None]})[0][0]
+        request = self._network.create_infer_request()
+        request.start_async(self.framing(picture)[None].copy())
+        request.wait()
+        return request.get_output_tensor().data[0].copy()
 
 
 def convert(network: "PictureNetwork", folder: Path) -> None:
@@ -44,47 +57,39 @@ def convert(network: "PictureNetwork", folder: Path) -> None:
             torch.onnx.export(
                 network.cpu(),
                 (torch.tensor(network.framing(traced)[None]),),
-                str(temporary / _GRAPH),
-                input_names=["pixels"],
+                str(temporary / "network.onnx"),
                 opset_version=20,
                 dynamo=False,  # tracing takes a third of the time, and the result runs as fast
             )
-        _session(temporary / _GRAPH, 1, save_in=draft)
+        openvino = _openvino()
+        model = openvino.Core().read_model(temporary / "network.onnx")
+        openvino.passes.ConstantFolding().run_on_model(model)  # now, and not at every start
+        openvino.save_model(model, draft / _GRAPH, compress_to_fp16=False)
         (draft / _FRAMING).write_text(json.dumps(network.framing))
+        (draft / _CHECKSUMS).write_text(_checksums(draft))
         expected = network.encode(np.stack([network.framing(other)]), "cpu", False)[0]
-        error = np.linalg.norm(Converted(draft, 1)(other) - expected)
+        error = np.linalg.norm(Converted(draft)(other) - expected)
         if not error <= 1e-3 * np.linalg.norm(expected):
             raise ValueError("its conversion gives other vectors")
 
 
-def _session(graph: Path, threads: int, save_in: Path | None = None) -> Any:
-    with _no_telemetry():
-        import onnxruntime as ort
-
-        ort.disable_telemetry_events()  # for Windows' own tracing, which ignores the variable
-        options = ort.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = threads, 4
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # Several threads mean a single picture, which does not repay rearranging the weights.
-        options.add_session_config_entry("session.disable_prepacking", str(int(threads > 1)))
-        if save_in:  # with those optimisations that hold on any processor
-            options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
-            options.optimized_model_filepath = str(save_in / _GRAPH)
-            options.add_session_config_entry(
-                "session.optimized_model_external_initializers_file_name", _WEIGHTS
-            )
-        return ort.InferenceSession(graph, options, ["CPUExecutionProvider"])
+def has_bfloat16() -> bool:
+    """Say whether the processor has instructions that multiply in bfloat16."""
+    return "BF16" in _openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
-@contextmanager
-def _no_telemetry() -> Iterator[None]:
-    """ONNX Runtime reports to its maker unless this variable is set when it starts."""
-    name = "ORT_DISABLE_TELEMETRY"
-    before, os.environ[name] = os.environ.get(name), "1"
+def _checksums(folder: Path) -> str:
+    return " ".join(checksum(folder / name) for name in (_GRAPH, _WEIGHTS, _FRAMING))
+
+
+@cache
+def _openvino() -> Any:
+    """Import OpenVINO without its own converter, the one part that reports to its makers."""
+    converter = "openvino.tools.ovc"
+    sys.modules.setdefault(converter, None)  # type: ignore[arg-type]
     try:
-        yield
+        import openvino.passes
     finally:
-        if before is None:
-            os.environ.pop(name, None)
-        else:
-            os.environ[name] = before
+        if sys.modules[converter] is None:
+            del sys.modules[converter]
+    return openvino

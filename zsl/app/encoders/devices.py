@@ -4,7 +4,7 @@ import os
 import platform
 import shutil
 
-from zsl.app.encoders.checkpoint import first_line
+from zsl.app.encoders.checkpoint import why
 
 # With fewer inputs, a CPU has finished before torch has loaded and started a GPU.
 _WORTH_A_GPU = 256
@@ -12,7 +12,7 @@ _WORTH_A_GPU = 256
 
 def choose_device(name: str | None, n_inputs: int) -> str:
     """Check a device's name. None chooses a GPU if there is one and the job repays its start."""
-    if name == "cpu" or (name is None and (n_inputs < _WORTH_A_GPU or not _may_have_gpu())):
+    if name == "cpu" or (name is None and (n_inputs < _WORTH_A_GPU or not may_have_gpu())):
         return "cpu"
     import torch
 
@@ -22,11 +22,11 @@ def choose_device(name: str | None, n_inputs: int) -> str:
     try:
         torch.zeros(1, device=name).cpu()
     except Exception as error:  # each backend has an exception of its own
-        raise ValueError(f"cannot use the device {name!r}: {first_line(error)}") from error
+        raise ValueError(f"cannot use the device {name!r}: {why(error)}") from error
     return name
 
 
-def _may_have_gpu() -> bool:
+def may_have_gpu() -> bool:
     """Rule out a GPU without the seconds that importing torch takes."""
     apple = (platform.system(), platform.machine()) == ("Darwin", "arm64")
     return apple or any(map(shutil.which, ("nvidia-smi", "rocm-smi", "amd-smi")))

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from zsl.app.encoders.cache import open_vectors
 from zsl.app.encoders.identity import join, parts
 from zsl.app.encoders.pretrained import IMAGE_ENCODER, Encoder, load_encoder
 from zsl.app.encoders.running import Unreadable, encode_files
 from zsl.app.files.features import Features
 from zsl.app.files.pictures import FORMATS, find_pictures, folder_labels
+from zsl.disk.cache import open_cache
 
 PathLike = str | os.PathLike[str]
 
@@ -49,7 +49,7 @@ def extract(
     encoder: PathLike | Sequence[PathLike] | None = None,
     *,
     device: str | None = None,
-    bfloat16: bool = False,
+    bfloat16: bool | None = None,
     cache: PathLike | None = None,
 ) -> Features:
     """Encode pictures, as ``zsl extract`` does. The encoder stays loaded for later calls.
@@ -65,8 +65,9 @@ def extract(
     device : str, optional
         ``"cpu"``, or a torch device such as ``"cuda:1"``. By default a GPU is used if there is one
         and the job is large.
-    bfloat16 : bool
-        Compute in half precision, in torch.
+    bfloat16 : bool, optional
+        Whether to compute in bfloat16 and not in float32. By default it is used on a CPU where it
+        is faster, for the encoders whose accuracy is known to hold.
     cache : path, optional
         A file in which to keep the vectors, so that a later call encodes only new pictures.
 
@@ -107,12 +108,17 @@ def extract_pictures(
     encoders: list[Encoder],
     cache: Path | None = None,
     device: str | None = None,
-    bfloat16: bool = False,
+    bfloat16: bool | None = None,
     identity: str | None = None,
 ) -> Features:
-    """Encode the readable ``pictures``. Giving the encoders' ``identity`` saves working it out."""
-    with open_vectors(cache) if cache else nullcontext() as store:
-        results = [encode_files(pictures.paths, e, store, device, bfloat16) for e in encoders]
+    """Encode the readable ``pictures``. A model's ``identity`` keeps float32 where it had that."""
+    asked = [None if p.bfloat16 else False for p in parts(identity)] or [bfloat16] * len(encoders)
+    halved = {
+        encoder: encoder.suits_bfloat16(device) if choice is None else choice
+        for encoder, choice in zip(encoders, asked, strict=True)
+    }
+    with open_cache(cache) if cache else nullcontext() as store:
+        results = [encode_files(pictures.paths, e, store, device, halved[e]) for e in encoders]
     skipped = {n: r.reason for rs in results for n, r in enumerate(rs) if isinstance(r, Unreadable)}
     for row, reason in skipped.items():
         warnings.warn(f"skipped {pictures.paths[row]}: {reason}", stacklevel=1)
@@ -122,14 +128,14 @@ def extract_pictures(
     blocks = [np.stack([vectors[row] for row in kept]) for vectors in results]
     if len(blocks) > 1:  # encoders differ widely in the length of their vectors
         blocks = [b / np.linalg.norm(b, axis=1, keepdims=True).clip(1e-30) for b in blocks]
-    identity = identity or join([e.part(b.shape[1]) for e, b in zip(encoders, blocks, strict=True)])
+    makers = (e.part(b.shape[1], halved[e]) for e, b in zip(encoders, blocks, strict=True))
     ids, labels = ([texts[row] for row in kept] for texts in (pictures.ids, pictures.labels))
     return Features(
         pictures.source,
         np.hstack(blocks),
         ids,
         labels if any(labels) else None,
-        encoder=identity,
+        encoder=identity or join(list(makers)),
         skipped={row: pictures.ids[row] for row in skipped},
     )
 

@@ -1,19 +1,17 @@
 """The text by which feature files and models record their encoder.
 
-One encoder is ``name[width]@digest``, or ``name[width+text]@digest`` if it also embeds text. A hub
-model's name ends in ``@revision``. Joined encoders are listed with " + " between them. Version 0.1
-wrote ``name@digest``, with a shorter digest of other things.
+One encoder is ``name[width]@digest``. After the width, ``+text`` says that it also embeds text, and
+``+bf16`` that it ran in bfloat16. A hub model's name ends in ``@revision``. Joined encoders have
+" + " between them. Version 0.1 wrote ``name@digest``, with a shorter digest of other things.
 """
 
 import re
 from typing import NamedTuple
 
 _PART = re.compile(
-    r"(?P<name>.+?)(\[(?P<width>\d+)(?P<text>\+text)?\])?@(?P<digest>[0-9a-f]+)( \+ |$)", re.I
+    r"(?P<name>.+?)(\[(?P<width>\d+)(?P<marks>[+\w]*)\])?@(?P<digest>[0-9a-f]+)( \+ |$)", re.I
 )
 _RELEASED_DIGITS = 12
-#: The name of a column of text vectors, which holds its encoder's digest.
-TEXT_COLUMN = re.compile(r"text-([0-9a-f]+):\d+", re.I)
 
 
 class Part(NamedTuple):
@@ -23,6 +21,7 @@ class Part(NamedTuple):
     digest: str
     columns: slice
     has_text: bool = False
+    bfloat16: bool = False
 
     @property
     def released(self) -> bool:
@@ -33,7 +32,8 @@ class Part(NamedTuple):
         if self.released:
             return f"{self.name}@{self.digest}"
         width = self.columns.stop - self.columns.start
-        return f"{self.name}[{width}{'+text' * self.has_text}]@{self.digest}"
+        marks = "+text" * self.has_text + "+bf16" * self.bfloat16
+        return f"{self.name}[{width}{marks}]@{self.digest}"
 
 
 def parts(identity: str | None) -> list[Part]:
@@ -41,8 +41,8 @@ def parts(identity: str | None) -> list[Part]:
     found, start = [], 0
     for match in _PART.finditer(identity or ""):
         columns = slice(start, start := start + int(match["width"])) if match["width"] else None
-        digest = match["digest"].lower()
-        found.append(Part(match["name"], digest, columns or slice(None), bool(match["text"])))
+        marks = [mark in (match["marks"] or "").lower() for mark in ("+text", "+bf16")]
+        found.append(Part(match["name"], match["digest"].lower(), columns or slice(None), *marks))
     return found
 
 

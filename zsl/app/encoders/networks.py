@@ -33,6 +33,9 @@ class PictureNetwork(torch.nn.Module):
             raise ValueError("the way in which it pools and projects pictures is not known")
         tokens = ("cls_token", "class_embedding")
         self.has_class_token = any(n.endswith(tokens) for n, _ in self.model.named_parameters())
+        if self.model.config.model_type == "dinov2":  # of its last layer, only one token is read
+            last = [module for name, module in self.model.named_modules() if name.endswith(".mlp")]
+            last[-1].register_forward_pre_hook(lambda _, inputs: inputs[0][:, :1])
         self.framing = self._reproduce_processor()
         self.eval()
         if not np.allclose(self.sample_vector(), self.sample_vector(), 1e-3, 1e-4):

@@ -1,6 +1,5 @@
 """Encode picture files, decoding some while the network works on others."""
 
-import hashlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from zsl.app.encoders.cache import Vectors
 from zsl.app.encoders.devices import choose_device, cores
 from zsl.app.encoders.framing import Framing
 from zsl.app.encoders.pretrained import Encoder
 from zsl.app.files.pictures import ENOUGH_PIXELS, open_picture
 from zsl.core.progress import progress
+from zsl.disk.cache import Cache, checksum
 
 # Small batches stay in a CPU's cache; only large ones fill a GPU.
 _CPU_BATCH, _GPU_BATCH = 4, 128
@@ -30,15 +29,16 @@ class Unreadable(NamedTuple):
 
 
 def encode_files(
-    paths: list[Path], encoder: Encoder, store: Vectors | None, device: str | None, bfloat16: bool
+    paths: list[Path], encoder: Encoder, cache: Cache | None, device: str | None, bfloat16: bool
 ) -> list[np.ndarray | Unreadable]:
-    """Return each file's vector. ``store`` knows files by their content, and gains the new ones."""
+    """Return each file's vector. ``cache`` knows files by their content, and gains the new ones."""
     keys: list[Any] = list(paths)
-    if store:
-        contents = _in_threads(lambda path: _reading(_content, path), paths, cores())
+    if cache:
+        contents = _in_threads(lambda path: _reading(checksum, path), paths, cores())
         keys = [f"{encoder.digest} {bfloat16} {c}" if isinstance(c, str) else c for c in contents]
     results: dict[Any, Any] = {key: key for key in keys if isinstance(key, Unreadable)}
-    results |= store.get(key for key in keys if key not in results) if store else {}
+    kept = cache.get(key for key in keys if key not in results) if cache else {}
+    results |= {key: np.frombuffer(value, "<f4") for key, value in kept.items()}
     new = {key: path for key, path in zip(keys, paths, strict=True) if key not in results}
     device = choose_device(device, len(new))
     if new:
@@ -46,8 +46,9 @@ def encode_files(
         pairs = zip(new, progress(encoded, "Encoding", len(new)), strict=True)
         while batch := dict(islice(pairs, _SAVE_EVERY if device == "cpu" else _GPU_BATCH)):
             results |= batch
-            if store:
-                store.add({k: v for k, v in batch.items() if not isinstance(v, Unreadable)})
+            if cache:
+                vectors = {k: v for k, v in batch.items() if not isinstance(v, Unreadable)}
+                cache.add({key: vector.astype("<f4").tobytes() for key, vector in vectors.items()})
     return [results[key] for key in keys]
 
 
@@ -62,9 +63,8 @@ def _encode(paths: list[Path], encoder: Encoder, device: str, bfloat16: bool) ->
 
         return _in_threads(job, paths, cores(), ahead)
 
-    # A picture for each core needs no synchronisation; fewer pictures share the cores.
-    threads = cores() if len(paths) == 1 else 1
-    if device == "cpu" and not bfloat16 and (converted := encoder.converted(threads)):
+    threads = 1 if len(paths) == 1 else cores()  # each takes time to set up
+    if device == "cpu" and (converted := encoder.converted(threads, bfloat16)):
         yield from each(converted, converted.framing, _SAVE_EVERY)
         return
     network, size = encoder.picture_network, _CPU_BATCH if device == "cpu" else _GPU_BATCH
@@ -90,11 +90,6 @@ def _in_threads(
         yield from (job.result() for job in waiting)
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _content(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _reading(function: Callable[..., Any], path: Path, **options: Any) -> Any:
