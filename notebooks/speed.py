@@ -175,8 +175,8 @@ described = {
     "accuracy.",
     "SADLE to an accuracy, float32": "The same without bfloat16.",
     "SADLE in bfloat16": "Against our own loop in float32, with accuracies compared.",
-    "zsl extract": "Generated pictures, small and of 12 megapixels, against a script that uses "
-    "`transformers` alone.",
+    "zsl extract": "Photographs, and generated pictures of 12 megapixels, against a script that "
+    "uses `transformers` alone, at its best batch size.",
     "zsl predict, one picture": "From a file to its class, against the same script.",
     "zsl export": "Against a script that writes only the features' MATLAB file, with SciPy.",
 }

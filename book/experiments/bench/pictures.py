@@ -1,8 +1,10 @@
 """Whole processes that encode pictures or export features, beside plain scripts."""
 
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,12 +15,15 @@ from scipy.io import loadmat
 
 import zsl
 from book.experiments.bench.timing import ZSL, Timing, run_python
+from book.experiments.recipes.cub2010 import PHOTOGRAPHS
 from zsl.app.encoders.devices import choose_device
 from zsl.app.encoders.pretrained import IMAGE_ENCODER, load_encoder
 from zsl.app.files.features import read_features
+from zsl.benchmarks import data_root
 
 _PLAIN = Path(__file__).with_name("plain_encoder.py"), IMAGE_ENCODER
 _N_CLASSES = 8
+_CPU_BATCHES, _GPU_BATCH = (1, 2, 4, 8, 16, 32), 128
 _PLAIN_EXPORT = """
 import sys, numpy, pandas, scipy.io
 X, labels = numpy.load(sys.argv[1]), pandas.read_csv(sys.argv[2])["label"].factorize()[0]
@@ -33,7 +38,7 @@ def _seconds(*arguments: object, repeats: int = 1) -> float:
 
 
 @contextmanager
-def _photographs(count: int, size: tuple[int, int]) -> Iterator[Path]:
+def _generated(count: int, size: tuple[int, int]) -> Iterator[Path]:
     """Yield a folder whose ``photos`` are blotches with grain, which compress as photographs do."""
     rng = np.random.default_rng(0)
     grain = rng.integers(12, size=(size[1], size[0], 1), dtype=np.uint8)
@@ -64,25 +69,51 @@ def _agreement(ours: np.ndarray, plain: Path) -> str:
     return f"vectors differ by at most {change.max():.1e} of their length"
 
 
-def extraction(count: int, size: tuple[int, int]) -> Iterator[Timing]:
-    """Time ``zsl extract`` with no vector cached. On a GPU, both use bfloat16 and more files."""
+@cache
+def _best_batch() -> int:
+    """Return the batch size at which the plain script is fastest on this CPU."""
+    with _generated(128, (224, 224)) as home:
+        files = home / "photos", home / "plain.npy"
+        return min(_CPU_BATCHES, key=lambda size: _seconds(*_PLAIN, size, *files))
+
+
+def _extraction(home: Path, case: str) -> Iterator[Timing]:
+    """Time ``zsl extract`` with no vector cached. On a GPU, both sides use bfloat16."""
     if not _has_encoder():
         return
     gpu = choose_device(None, sys.maxsize) == "cuda"
-    count, options = (30 * count, ["--bfloat16"]) if gpu else (count, ["--device", "cpu"])
-    with _photographs(count, size) as home:
-        baseline = _seconds(*_PLAIN, home / "photos", home / "plain.npy")
-        seconds = _seconds(*ZSL, "extract", home / "photos", "-o", home / "f.npz", *options)
-        agreement = _agreement(read_features(home / "f.npz").X, home / "plain.npy")
-    case = f"{count:,} pictures of {size[0]} x {size[1]}"
+    batch, options = (_GPU_BATCH, ["--bfloat16"]) if gpu else (_best_batch(), ["--device", "cpu"])
+    baseline = _seconds(*_PLAIN, batch, home / "photos", home / "plain.npy")
+    seconds = _seconds(*ZSL, "extract", home / "photos", "-o", home / "f.npz", *options)
+    agreement = _agreement(read_features(home / "f.npz").X, home / "plain.npy")
+    agreement += f"; the baseline has batches of {batch}"
     yield Timing(f"zsl extract{', GPU' * gpu}", case, baseline, seconds, agreement)
+
+
+def photographs(root: str | None, count: int = 2000) -> Iterator[Timing]:
+    """Time the extraction of some of CUB-200-2010's photographs, if `make data` has built them."""
+    paths = sorted((data_root(root) / PHOTOGRAPHS).glob("*/*.jpg"))[:count]
+    if not paths:
+        print("Skipped: the photographs need `make data`")
+        return
+    with TemporaryDirectory() as name:
+        for path in paths:
+            (folder := Path(name, "photos", path.parent.name)).mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, folder)
+        yield from _extraction(Path(name), f"{len(paths):,} photographs of 224 x 224")
+
+
+def large_pictures(count: int = 48, size: tuple[int, int] = (4000, 3000)) -> Iterator[Timing]:
+    """Time the extraction of generated pictures as large as a camera's."""
+    with _generated(count, size) as home:
+        yield from _extraction(home, f"{count} pictures of {size[0]} x {size[1]}")
 
 
 def one_picture() -> Iterator[Timing]:
     """Time ``zsl predict`` on one picture, after the encoder's first use."""
     if not _has_encoder():
         return
-    with _photographs(3 * _N_CLASSES, (500, 375)) as home:
+    with _generated(3 * _N_CLASSES, (500, 375)) as home:
         features = zsl.extract(home / "photos")
         means = pd.DataFrame(features.X).groupby(features.labels).mean()
         table = means.iloc[:, :16].add_prefix("trait ").rename_axis("class")
@@ -90,7 +121,7 @@ def one_picture() -> Iterator[Timing]:
         np.save(home / "means.npy", means)
         zsl.save(zsl.make_model().fit(features, prototypes=table), home / "model")
         picture = home / "photos" / "class 0" / "0.jpg"
-        baseline = _seconds(*_PLAIN, picture, home / "plain.npy", home / "means.npy", repeats=3)
+        baseline = _seconds(*_PLAIN, 1, picture, home / "plain.npy", home / "means.npy", repeats=3)
         arguments = "predict", home / "model", picture, "--classes", home / "classes.csv"
         seconds = _seconds(*ZSL, *arguments, repeats=3)
         agreement = _agreement(features.X[:1], home / "plain.npy")

@@ -1,7 +1,7 @@
 """The baseline for pictures: what a user would write with transformers alone.
 
-python plain_encoder.py ENCODER FOLDER OUTPUT.npy             # features
-python plain_encoder.py ENCODER PICTURE OUTPUT.npy MEANS.npy  # and the nearest class mean
+python plain_encoder.py ENCODER BATCH FOLDER OUTPUT.npy             # features
+python plain_encoder.py ENCODER BATCH PICTURE OUTPUT.npy MEANS.npy  # and the nearest class mean
 """
 
 import sys
@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader
 from transformers import AutoImageProcessor, AutoModel
 
 if __name__ == "__main__":
-    name, source, output, *means = sys.argv[1:]
+    name, batch_size, source, output, *means = sys.argv[1:]
     paths = sorted(Path(source).rglob("*.jpg")) or [Path(source)]
     gpu = torch.cuda.is_available() and len(paths) > 1
     device = "cuda" if gpu else "cpu"
@@ -27,7 +27,7 @@ if __name__ == "__main__":
 
     batches: DataLoader = DataLoader(
         paths,  # type: ignore[arg-type]
-        batch_size=128 if gpu else 32,
+        batch_size=int(batch_size),
         collate_fn=prepare,
         num_workers=torch.get_num_threads() if gpu else 0,
         multiprocessing_context="fork" if gpu else None,
