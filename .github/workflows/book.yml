@@ -23,6 +23,22 @@ jobs:
       - run: make lint
       - run: make test
 
+  lowest:
+    runs-on: ubuntu-latest
+    env:
+      ZSL_DATA: ""
+      OMP_NUM_THREADS: "1"
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - name: Install the lowest version of each dependency that pyproject.toml allows
+        run: |
+          pipx run uv venv --python python
+          pipx run uv pip install --resolution lowest-direct --editable ".[book,test,extract,cluster]"
+      - run: .venv/bin/python -m pytest -n 2 --ignore tests/book --ignore tests/docs
+
   data:
     runs-on: ubuntu-latest
     steps:
@@ -118,7 +134,7 @@ jobs:
 
   publish:
     if: github.event_name != 'pull_request' && github.ref == 'refs/heads/main'
-    needs: [check, compare, book]
+    needs: [check, lowest, compare, book]
     runs-on: ubuntu-latest
     concurrency: pages
     permissions:
