@@ -59,15 +59,16 @@ model, X, y, candidates = trial.model, trial.X, trial.y, trial.candidates
 
 # %%
 scores = model.decision_function(X, candidates)
-by_hand = softmax(model.calibration_.among_new * scores.astype(float), axis=1)
-assert np.allclose(by_hand, model.predict_proba(X, candidates))
+chances = model.predict_proba(X, candidates)
+assert np.allclose(chances, softmax(model.calibration_.among_new * scores.astype(float), axis=1))
 
 matched = softmax(fit_sharpness([(scores, y)]) * scores, axis=1)
 assert np.isclose(matched.max(axis=1).mean(), np.mean(scores.argmax(axis=1) == y), atol=0.02)
 
 # %% [markdown]
-# A plain `fit`, without tuning, holds no class out. It imitates that by predicting each class's
-# scores from the other classes' scores, through a ridge regression on the descriptions.
+# After a plain `fit`, the first call of `predict_proba` holds classes out in the same way. It also
+# finds the [seen-class offset](calibration.py) that the fit lacks, and allows for it: an answer
+# that only the missing offset gave to a seen class gets a low probability.
 #
 # The *calibration error* sorts answers into ten bins of confidence, and averages the gap between
 # confidence and accuracy, weighing each bin by its answers.
@@ -100,9 +101,8 @@ Table(
 # %% [markdown]
 # One group of new classes is easier or harder than the held-out ones by luck, which no choice of
 # $\beta$ can foresee. Pooling the folds averages that luck away; a user meets the error of one
-# fold. A plain fit chooses no [seen-class offset](calibration.py), so among all classes it can give
-# new classes' images to seen ones, and be too sure of it. One sharpness also cannot mend the shape
-# of the curve: for some methods the mean is right while the bins are not.
+# fold. One sharpness also cannot mend the shape of the curve:
+# for some methods the mean is right while the bins are not.
 #
 # ## Unfamiliar rows
 #

@@ -21,7 +21,7 @@ from tempfile import TemporaryDirectory
 import torch
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import GroupKFold, cross_val_score
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import Normalizer
 
@@ -261,16 +261,16 @@ say(
 # %% [markdown]
 # ## With scikit-learn's tools
 #
-# Group the folds by class, so that each is scored on classes that it was not fitted on. The class
-# table goes to `fit` as a parameter. Every row of it is then a candidate, seen classes too, so
-# these accuracies are lower than those among unseen classes alone.
+# `zsl.ZeroShotSplit` tests each fold on whole held-out classes, and on some images of the others.
+# `zsl.harmonic_scorer` then gives H, and `zsl.zsl_scorer` the accuracy among unseen classes. The
+# class table goes to `fit` as a parameter. This search chooses the seen-class offset.
 
-# %%
+# %% tags=["show-input"]
 pipeline = Pipeline([("unit", Normalizer()), ("zsl", FastRidge())])
-options = {"groups": y, "cv": GroupKFold(3), "params": {"zsl__prototypes": data.prototypes}}
-accuracies = cross_val_score(pipeline, X, y, scoring="accuracy", **options)
-assert np.isfinite(accuracies).all()
-accuracies.round(2)
+grid = {"zsl__seen_offset": [0, 0.1, 0.3, 3]}
+search = GridSearchCV(pipeline, grid, cv=zsl.ZeroShotSplit(3), scoring=zsl.harmonic_scorer)
+search.fit(X, y, zsl__prototypes=data.prototypes)
+search.best_params_, round(search.best_score_, 2)
 
 # %% [markdown]
 # ## Use it from the command line

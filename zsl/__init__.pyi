@@ -22,7 +22,10 @@ from .methods.sadle import SADLE as SADLE
 from .methods.transductive.continuation import fit_transductive as fit_transductive
 from .methods.transductive.refinement import refine as refine
 from .protocol.dataset import Dataset as Dataset
-from .protocol.evaluate import Evaluation as Evaluation
 from .protocol.evaluate import evaluate as evaluate
+from .protocol.result import Evaluation as Evaluation
+from .protocol.scikit import ZeroShotSplit as ZeroShotSplit
+from .protocol.scikit import harmonic_scorer as harmonic_scorer
+from .protocol.scikit import zsl_scorer as zsl_scorer
 from .protocol.tuning import Tuning as Tuning
 from .protocol.tuning import tune as tune

@@ -15,9 +15,10 @@ from book.experiments.cache import remember
 from book.experiments.data import load
 from book.experiments.provenance import source_hash
 from book.experiments.results import as_table, pack
+from zsl.app.confidence.measuring import settle
+from zsl.cli.options import parse_settings
 from zsl.protocol.dataset import Dataset
-from zsl.protocol.evaluate import Evaluation
-from zsl.settings import parse_settings
+from zsl.protocol.result import Evaluation
 
 T = TypeVar("T")
 ATTRIBUTES, WORDS, BOTH, SENTENCES = "attributes", "words", "attributes+words", "sent"
@@ -135,6 +136,9 @@ class Lab:
             result = zsl.evaluate(model, data, **options)
             result.provenance["cpu_seconds"] = process_time() - start
             result.provenance["date"] = str(datetime.now(UTC).date())
+            if result.tuning:
+                settle(result.model)
+            result.model._kept = None  # training rows would fill the cache
             return result
 
         key = method, model.get_params(), options, _identity(data), source

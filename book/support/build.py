@@ -15,8 +15,8 @@ from joblib import Parallel, delayed, parallel_config
 
 from book.support import notebooks
 from book.support.notebooks import ROOT, SOURCES
+from zsl.cli.options import parse_settings
 from zsl.core.spelling import suggest
-from zsl.settings import parse_settings
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, help=__doc__)
 _BIBLIOGRAPHY = "book/references"

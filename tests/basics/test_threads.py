@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from threadpoolctl import threadpool_limits
 
-from zsl.core.threads import blas_threads, one_thread
+from zsl.core.linalg import blas_threads, one_thread
 
 
 @pytest.mark.parametrize("leaving", [(0, 1), (1, 0)])

@@ -207,3 +207,18 @@ assert not {{"torch", "matplotlib", "transformers"}} & set(sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_what_cannot_be_fitted_or_saved_is_refused_before_any_search(tmp_path, monkeypatch, run):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("zsl.protocol.tuning.run_trials", None)
+    monkeypatch.setattr("zsl.methods.comparators.sse.MAX_CELLS", 10)
+    rng = np.random.default_rng(0)
+    np.savez("f.npz", features=rng.normal(size=(30, 4)), labels=np.repeat([*"abcdef"], 5))
+    pd.DataFrame(rng.random((6, 3)), [*"abcdef"], [*"xyz"]).to_csv("c.csv", index_label="class")
+    (tmp_path / "holder.py").write_text(
+        "import zsl\nclass Holder(zsl.AOAC):\n"
+        "    def learn(self, train):\n        super().learn(train)\n        self.net_ = object()\n"
+    )
+    for method, cause in ("holder:Holder", "cannot save model.net_"), ("sse", "takes up to"):
+        assert cause in run(f"fit f.npz --classes c.csv -o m --method {method}", 1).err

@@ -92,7 +92,7 @@ def test_a_model_of_format_1_has_empty_probabilities_and_a_note(capsys):
     assert main(["predict", *map(str, given), "--report", "page.html"]) == 0
     output = capsys.readouterr()
     assert pd.read_csv(io.StringIO(output.out))[["probability", "unfamiliar"]].isna().all(axis=None)
-    assert "format 1" in output.err and "format 1" in Page("page.html").text
+    assert "version 0.1" in output.err and "version 0.1" in Page("page.html").text
 
 
 def test_the_report_is_whole_in_order_and_keeps_names_as_text(run):

@@ -67,16 +67,50 @@ def test_a_search_calibrates_for_any_number_of_new_classes(noisy, model):
 
 
 @pytest.mark.parametrize("model", [zsl.make_model(), Rescaled()], ids=str)
-def test_a_plain_fit_is_roughly_calibrated(noisy, model):
+def test_a_plain_fit_is_calibrated_on_held_out_classes(noisy, model):
     training, *test = noisy
-    assert error(model.fit(*training), *test) < 12
-    assert not model.calibration_.held_out
+    assert error(model.fit(*training), *test) < 7
 
 
-def test_an_untuned_fit_of_ones_own_says_that_it_guesses(noisy):
-    training, X, _, candidates = noisy
-    with pytest.warns(UserWarning, match="a guess"):
-        assert_allclose(OwnFit().fit(*training).predict_proba(X, candidates).sum(axis=1), 1)
+@pytest.mark.parametrize("name", ["conse", "eszsl", "aoac", "kernelmeans"])
+def test_an_untuned_model_knows_its_accuracy_on_new_classes_among_all(name):
+    data = zsl.load_dataset("glyphs").validation()
+    rows, table = data.test_unseen, data.prototypes.to_numpy()
+    training, X, y = (
+        (data.X[data.trainval], data.y[data.trainval], table),
+        data.X[rows],
+        data.y[rows],
+    )
+    model = zsl.make_model(name).fit(*training)
+    chances = model.predict_proba(X)
+    assert_array_equal(chances.argmax(axis=1), model.predict(X))
+    assert chances.max(axis=1).mean() == pytest.approx(np.mean(model.predict(X) == y), abs=0.1)
+
+
+@pytest.mark.parametrize("settings", [{"seen_offset": 0.3}, {"lambda1": 500.0}])
+def test_the_order_of_calls_changes_no_probability(training, settings):
+    first, second = (zsl.AOAC().fit(*training) for _ in range(2))
+    first.predict_proba(training[0])
+    assert_array_equal(
+        *(m.set_params(**settings).predict_proba(training[0]) for m in (first, second))
+    )
+
+
+def test_changing_the_features_after_a_fit_changes_no_probability(training):
+    X, y, table = training
+    expected, model = (
+        zsl.AOAC().fit(*training).predict_proba(X),
+        zsl.AOAC().fit(own := X.copy(), y, table),
+    )
+    own[:] = 0
+    assert_array_equal(model.predict_proba(X), expected)
+
+
+def test_what_cannot_be_measured_gets_no_figure(noisy):
+    (X, y, table), *_ = noisy
+    for model in OwnFit().fit(X, y, table), zsl.AOAC().fit(X[y < 3], y[y < 3], table):
+        with pytest.raises(ValueError, match="has no probabilities"):
+            model.predict_proba(X, table)
 
 
 def test_a_file_keeps_the_answers_and_no_training_row(noisy, tmp_path):

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zsl.core.metrics import Margins, harmonic_mean, per_class_accuracy, per_image_accuracy
+from zsl.core.metrics import harmonic_mean, per_class_accuracy, per_image_accuracy
+from zsl.protocol.margins import Margins
 
 
 def test_classes_and_images_weigh_differently():

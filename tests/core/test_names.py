@@ -16,6 +16,7 @@ from zsl.app.files.features import Features
 from zsl.app.names.fusion import Weights, fuse, names_fit
 from zsl.app.names.wording import clean_name, is_code
 from zsl.cli import main
+from zsl.core.labelled import LabelledFeatures
 from zsl.core.linalg import unit_rows
 from zsl.methods.default.kernelmeans import KernelMeans
 
@@ -60,7 +61,8 @@ def data():
 def fitted(data, table, model=None, n_seen=N_SEEN):
     rows = data.trainval[data.y[data.trainval] < n_seen]
     known = Features(Path("known"), data.X[rows], encoder=ENCODER)
-    return (model or zsl.make_model()).fit(known, data.y[rows], table)
+    training = replace(LabelledFeatures.of(known, data.y[rows], table), keeps_order=True)
+    return (model or zsl.make_model()).fit(training)
 
 
 def accuracy(model, data, candidates):

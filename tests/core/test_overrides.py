@@ -153,6 +153,8 @@ def test_scikit_learn_scores_it_on_held_out_classes(training, by_name):
 def test_candidates_default_to_the_fitted_table(toy, training):
     X, y, table = training
     model, names = zsl.AOAC().fit(X, table.index[y], table), table.index[toy.y]
-    assert_array_equal(model.classes_, table.index)
-    assert_array_equal(model.decision_function(toy.X), model.decision_function(toy.X, table))
+    assert_array_equal(model.classes_, sorted(table.index))
+    assert_array_equal(
+        model.decision_function(toy.X), model.decision_function(toy.X, table.sort_index())
+    )
     assert model.score(toy.X, names) == pytest.approx(np.mean(model.predict(toy.X, table) == names))

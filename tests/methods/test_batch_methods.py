@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
 import zsl
-from zsl.core.answers import plain_scores
+from zsl.core.scoring import plain_scores
 from zsl.methods.transductive.dsr import SOFTNESS, propagate
 
 each_batch_method = pytest.mark.parametrize("name", ["sms", "dsr"])
@@ -89,9 +89,8 @@ def test_the_whole_batch_is_seen_at_once_in_any_order(name, training, monkeypatc
     assert np.abs(model.decision_function(X[:20], table) - whole[:20]).max() > 1e-3
     assert model.predict(X[:1], table).shape == (1,)
     monkeypatch.setattr("zsl.core.arrays.CHUNK_SIZE", 1000)
-    monkeypatch.setattr("zsl.core.answers.CHUNK_SIZE", 1000)
     rows = np.arange(len(X))[::-1]
-    for [scores] in model.score_chunks(X, table, rows), plain_scores(model, X, table, rows):
+    for [scores] in model.score_chunks(X, table, rows), plain_scores(model, X, table, rows, True):
         assert_allclose(scores[::-1], whole, atol=1e-4)
 
 

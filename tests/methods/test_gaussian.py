@@ -13,7 +13,7 @@ from zsl.core.linalg import rbf_kernel
 from zsl.core.metrics import per_class_accuracy
 from zsl.core.training import Training
 from zsl.methods import gaussian
-from zsl.protocol.offsets import Wins
+from zsl.protocol.offsets import OffsetRanges
 
 
 def world(n_classes=60, size=30, n_features=60, unexplained=0.5):
@@ -119,7 +119,7 @@ def test_wins_give_the_accuracies_of_each_offset():
     rng = np.random.default_rng(0)
     y, shares = np.repeat(np.arange(7), 30), np.array([1, 0.1, 0, 1, 0.5, 0, 0.1])
     scores = rng.normal(size=(len(y), 7)) + np.eye(7)[y]
-    wins, offsets = Wins.of_blocks(np.split(scores, 3), y, shares), np.linspace(-3, 3, 13)
+    wins, offsets = OffsetRanges.of_blocks(np.split(scores, 3), y, shares), np.linspace(-3, 3, 13)
     for seen in (True, False):
         side = (shares[y] > 0) == seen
         answers = [(scores[side] - offset * shares).argmax(axis=1) for offset in offsets]

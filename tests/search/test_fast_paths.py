@@ -21,7 +21,8 @@ SHORT = {"max_steps": (20, 45), "epochs": (2, 5), "max_epochs": (2, 5)}
 def test_each_method_searches_and_predicts_as_its_plain_subclass_does(each_method, training):
     X, y, table = training
     X = X + np.random.default_rng(0).normal(size=X.shape)
-    plain = type("Plain", (type(each_method),), {})(**each_method.get_params())
+    plain = type("Plain", (type(each_method),), {})()
+    vars(plain).update(vars(each_method))
     assert plain.fast_paths is None
     grids = ParameterGrid(each_method.search_space).param_grid
     grid = list(ParameterGrid([{k: SHORT.get(k, v) for k, v in g.items()} for g in grids]))
@@ -42,7 +43,7 @@ def test_each_method_searches_and_predicts_as_its_plain_subclass_does(each_metho
 def test_threads_choose_what_one_thread_does(training, monkeypatch, n_jobs):
     with threadpool_limits(1):
         alone = zsl.tune(zsl.AOAC(), *training)
-    monkeypatch.setattr("zsl.protocol.fast.blas_threads", lambda: 3)
+    monkeypatch.setattr("zsl.protocol.trials.blas_threads", lambda: 3)
     with parallel_config("threading", n_jobs=n_jobs):
         together = zsl.tune(zsl.AOAC(), *training)
     assert_frame_equal(alone.trials, together.trials)

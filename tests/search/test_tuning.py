@@ -9,9 +9,10 @@ from sklearn.base import clone
 
 import zsl
 from zsl.core.labelled import LabelledFeatures
-from zsl.core.metrics import Margins, per_class_accuracy
+from zsl.core.metrics import per_class_accuracy
 from zsl.protocol.estimate import honest_accuracies
 from zsl.protocol.folds import make_folds
+from zsl.protocol.margins import Margins
 
 
 def scrambled(data):
@@ -107,7 +108,7 @@ def test_bad_searches_are_named(training, options, message):
 
 def test_a_dask_cluster_chooses_the_same(training, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr("zsl.core.labelled.CHUNK_SIZE", 1000)  # several shards
+    monkeypatch.setattr("zsl.core.arrays.CHUNK_SIZE", 1000)  # several shards
     options = {"space": {"lambda1": [0.01, 1, 100], "max_iter": [1, 2]}}
     alone = zsl.tune(zsl.AOAC(), *training, **options)
     cluster = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}

@@ -39,7 +39,7 @@ def test_order_and_spelling_change_no_score(study, gappy, seed, at_fit, at_predi
         table = table.assign(**{c: table[c].map(respell, na_action="ignore") for c in texts})
         return table.rename(columns=respell)
 
-    expected = ESZSL(seen_offset=0.1).fit(study.known, gappy).decision_function(study.new)
+    expected = ESZSL(seen_offset=0.1).fit(study.known, gappy).decision_function(study.new, gappy)
     model = ESZSL(seen_offset=0.1).fit(disturbed(study.known, at_predict), disturbed(gappy, at_fit))
     new, candidates = disturbed(study.new, at_predict), disturbed(gappy, at_predict)
     scores = model.decision_function(new, candidates)

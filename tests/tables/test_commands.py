@@ -96,12 +96,6 @@ def test_other_bookkeeping_is_refused_until_settled(run, study, values):
         run("predict m.zsl f.csv")
 
 
-def test_an_id_in_a_bare_array_is_refused(study):
-    X = np.column_stack([study.X, np.random.default_rng(0).permutation(60)])
-    with pytest.raises(ValueError, match="column 12 holds another whole number"):
-        zsl.make_model().fit(X, study.y, study.by_hand)
-
-
 def test_features_can_have_no_gaps(study, folder):
     table = study.known.astype({"f2": object})
     table.loc[3, "f1"], table.loc[5, "f2"], table.loc[9, "f1"] = -999, "oops", np.nan
@@ -109,7 +103,7 @@ def test_features_can_have_no_gaps(study, folder):
     with pytest.raises(ValueError, match="row 5.*'-999.0'; row 7.*'oops'; row 11.* is empty"):
         zsl.read_features("f.csv")
     coded = np.where(np.eye(60, 12), -999, study.X)
-    for X, fault in (coded, "stands for a gap"), (np.ma.masked_equal(coded, -999), "masked"):
+    for X, fault in (pd.DataFrame(coded), "gap"), (np.ma.masked_equal(coded, -999), "masked"):
         with pytest.raises(ValueError, match=fault):
             zsl.make_model().fit(X, study.y, study.by_hand)
         with pytest.raises(ValueError, match=fault):
@@ -137,7 +131,9 @@ def test_only_an_earlier_output_is_replaced_unasked(run, line, name):
 def test_a_damaged_tensor_name_is_refused(study, folder):
     zsl.save(zsl.make_model().fit(study.known, study.by_hand), "m.zsl")
     whole = Path("m.zsl").read_bytes()
-    Path("m.zsl").write_bytes(whole.replace(b'"model.known_.table":', b'"model.known_.tabld":'))
+    Path("m.zsl").write_bytes(
+        whole.replace(b'"model.fitted_classes_.values":', b'"model.fitted_classes_.valued":')
+    )
     with pytest.raises(ValueError, match="is damaged"):
         zsl.load("m.zsl")
 

@@ -29,7 +29,7 @@ def test_other_codes_are_gaps_in_traits_and_refused_in_features(study, table, co
         return frame.assign(**{frame.columns[6]: [value, *frame.iloc[1:, 6]]})
 
     models = [fitted(study, with_cell(table, value)) for value in (code, np.nan)]
-    assert np.allclose(*(model.known_.table for model in models))
+    assert np.allclose(*(model.fitted_classes_.values for model in models))
     with pytest.raises(ValueError, match="row 0, column 'f6'.*no gaps"):
         zsl.read_features(with_cell(study.known, code))
 

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from zsl.app.reader import Reader
+from zsl.app.tables.description import Description
+from zsl.core.classes import FittedClasses, find_rows
 from zsl.core.estimator import ZeroShotEstimator
-from zsl.core.known import KnownInput
 from zsl.methods.default.kernelmeans import KernelMeans
 
 #: A model's ``settings``, the names of those that were ``tuned``, and its ``learnt`` attributes.
@@ -16,14 +18,9 @@ def _from_format_1(saved: Saved, kind: type[ZeroShotEstimator]) -> Saved:
     settings, learnt = saved["settings"], dict(saved["learnt"])
     encoder = learnt.pop("encoder_", None)
     if "seen_prototypes_" in learnt:  # absent where a method has a fit of its own
-        learnt["known_"] = KnownInput(
-            n_features=learnt.pop("n_features_in_"),
-            feature_names=learnt.pop("feature_names_"),
-            encoder=encoder,
-            attribute_names=learnt.pop("attribute_names_"),
-            seen_names=learnt.pop("seen_names_"),
-            seen_prototypes=learnt.pop("seen_prototypes_"),
-        )
+        kept = "feature_names", "attribute_names", "seen_names", "seen_prototypes"
+        learnt["known_"] = {name: learnt.pop(f"{name}_") for name in kept}
+        learnt["known_"] |= {"n_features": learnt.pop("n_features_in_"), "encoder": encoder}
     if issubclass(kind, KernelMeans) and "seen_embeddings_" in learnt:
         learnt |= _without_variances(learnt)
     # Format 1 does not say whether a search ran, but every search leaves an offset.
@@ -42,5 +39,28 @@ def _without_variances(learnt: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _from_format_2(saved: Saved, kind: type[ZeroShotEstimator]) -> Saved:
+    """Part ``known_`` into the class table, which keeps its order, and the reader."""
+    learnt = dict(saved["learnt"])
+    if old := learnt.pop("known_", None):
+        seen, is_whole = old["seen_prototypes"], old.get("table") is not None
+        table, names = (old["table"], old["names"]) if is_whole else (seen, old["seen_names"])
+        rows = np.array([*map(names.index, old["seen_names"])]) if names else find_rows(seen, table)
+        read = {key: old[key] for key in ("feature_names", "encoder", "roles") if key in old}
+        reader = Reader(
+            old["n_features"], **read, description=old.get("description", Description())
+        )
+        learnt |= {
+            "n_features_in_": old["n_features"],
+            "fitted_classes_": FittedClasses(
+                table, rows, old.get("labels"), names, old["attribute_names"]
+            ),
+            "reader_": reader or None,
+        }
+    return saved | {"learnt": learnt}
+
+
+#: What reads the kinds of record that only older files hold.
+RETIRED: dict[str, Any] = {"KnownInput": dict}
 #: Entry n - 1 takes format n to format n + 1.
-MIGRATIONS = [_from_format_1]
+MIGRATIONS = [_from_format_1, _from_format_2]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from zsl.app.files.features import Features
 from zsl.app.files.headings import Roles
@@ -61,15 +60,15 @@ def load_tables(
 def split_classes(
     features: Features,
     labels: np.ndarray,
-    prototypes: pd.DataFrame,
+    prototypes: Any,
     seed: int,
     unseen: Sequence[str] | None,
 ) -> Dataset:
     """Do `load_tables` on what `read_training` returns."""
-    y = prototypes.index.get_indexer(labels)
+    y = prototypes.table.index.get_indexer(labels)
     present = np.unique(y)
     if unseen:
-        known = dict(zip(prototypes.index[present], present, strict=True))
+        known = dict(zip(prototypes.table.index[present], present, strict=True))
         for name in set(names := respell(unseen, list(known))) - set(known):
             raise ValueError(f"{features.source} has no image of {name!r}{suggest(name, known)}")
         held_out = np.unique([known[name] for name in names])

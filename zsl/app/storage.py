@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.metadata import version
 from inspect import signature
 from pathlib import Path
@@ -14,18 +15,23 @@ from safetensors.numpy import save as serialise
 
 from zsl.app.confidence.calibration import Calibration
 from zsl.app.confidence.familiarity import Familiarity
-from zsl.app.migrations import MIGRATIONS
+from zsl.app.confidence.measuring import settle
+from zsl.app.migrations import MIGRATIONS, RETIRED
 from zsl.app.names.evidence import NameEvidence
+from zsl.app.reader import Reader
 from zsl.app.tables.description import Description
+from zsl.core.classes import FittedClasses
 from zsl.core.estimator import ZeroShotEstimator
-from zsl.core.known import KnownInput
-from zsl.core.parameters import all_settings, set_tuned, tuned_settings
+from zsl.core.labelled import LabelledFeatures
 from zsl.core.preprocess import FeatureMap, PrototypeMap
-from zsl.core.state import learnt_state
 from zsl.disk.atomic import atomic
 from zsl.methods import METHODS, build, find_method, method_name
+from zsl.protocol.models import all_settings, configured, fit
+from zsl.protocol.result import Evaluation
+from zsl.protocol.space import fixed_settings
+from zsl.protocol.tuning import Tuning
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _READABLE = [str(number) for number in range(1, FORMAT_VERSION + 1)]
 _RECORDS = {
     kind.__name__: kind
@@ -34,9 +40,10 @@ _RECORDS = {
         Description,
         Familiarity,
         FeatureMap,
-        KnownInput,
+        FittedClasses,
         NameEvidence,
         PrototypeMap,
+        Reader,
     )
 }
 Arrays = dict[str, np.ndarray]
@@ -58,11 +65,11 @@ def save(model: Any, path: str | Path) -> None:
     >>> model = zsl.make_model("sae").fit([[0, 1], [1, 0]], [0, 1], [[0, 2], [2, 0], [1, 1]])
     >>> zsl.save(model, "model.zsl")
     """
-    model = getattr(model, "model", model) if not isinstance(model, ZeroShotEstimator) else model
+    model = model.model if isinstance(model, Tuning | Evaluation) else model
     if not isinstance(model, ZeroShotEstimator):
         raise ValueError(f"only a zsl.ZeroShotEstimator can be saved; got {type(model).__name__}")
-    model._use_up_sample()
-    learnt = learnt_state(model)
+    settle(model)
+    learnt = model._learnt()
     if not learnt:
         raise ValueError(f"this {type(model).__name__} is not fitted: call fit before saving")
     arrays: Arrays = {}
@@ -70,7 +77,8 @@ def save(model: Any, path: str | Path) -> None:
         {
             "method": method_name(model),
             "settings": _pack(all_settings(model), "settings", arrays),
-            "tuned": list(tuned_settings(model)),
+            "tuned": [name for name in model._tuned if name not in fixed_settings(model, ())],
+            "given": sorted(model._given),
             "learnt": _pack(learnt, "model", arrays),
         }
     )
@@ -82,6 +90,15 @@ def save(model: Any, path: str | Path) -> None:
     }
     with atomic(path) as draft:
         draft.write_bytes(serialise(arrays, metadata))
+
+
+def check_storable(model: ZeroShotEstimator, data: LabelledFeatures) -> None:
+    """Fit a user's own method on a few rows, to refuse at once what cannot be saved."""
+    if method_name(model) not in METHODS:
+        trial = configured(model, {})
+        with suppress(ValueError, FloatingPointError):  # the real fit reports its own faults
+            fit(trial, data.sample(200))
+        _pack({"settings": all_settings(trial), **trial._learnt()}, "model", {})
 
 
 def load(path: str | Path, estimator: type[ZeroShotEstimator] | None = None) -> ZeroShotEstimator:
@@ -131,12 +148,13 @@ def load(path: str | Path, estimator: type[ZeroShotEstimator] | None = None) -> 
         raise ValueError(f"{path} is damaged: it lacks {error}") from error
     for migrate in MIGRATIONS[int(metadata["format_version"]) - 1 :]:
         saved = migrate(saved, kind)
-    return _restore(kind, f"{path}: {described['method']}", **saved)
+    return _restore(kind, f"{path}: {described['method']}", described.get("given", ()), **saved)
 
 
 def _restore(
     kind: type[ZeroShotEstimator],
     name: str,
+    given: list[str],
     settings: dict[str, Any],
     tuned: list[str],
     learnt: dict[str, Any],
@@ -145,7 +163,7 @@ def _restore(
     unlisted = {"seen_offset"} - signature(kind).parameters.keys()
     model = build(kind, name, {key: settings[key] for key in settings.keys() - unlisted})
     model.__setstate__(vars(model) | {"seen_offset": settings["seen_offset"]} | learnt)
-    set_tuned(model, {key: settings[key] for key in tuned})
+    model._given, model._tuned = frozenset(given), {key: settings[key] for key in tuned}
     return model
 
 
@@ -214,4 +232,4 @@ def _unpack(value: Any, arrays: Arrays) -> Any:
     if kind == "dict":
         return {key: _unpack(item, arrays) for key, item in body.items()}
     unpacked = _unpack(body, arrays)
-    return tuple(unpacked) if kind == "tuple" else _RECORDS[kind](**unpacked)
+    return tuple(unpacked) if kind == "tuple" else (_RECORDS | RETIRED)[kind](**unpacked)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from zsl.benchmarks.descriptions import attribute_names, class_names, class_vectors, folder_sources
 from zsl.benchmarks.semantics import describe
-from zsl.core.arrays import suggest
+from zsl.core.spelling import suggest
 from zsl.disk.matfile import MatFile
 from zsl.protocol.dataset import Dataset
 

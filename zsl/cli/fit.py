@@ -27,10 +27,10 @@ def fit(
 ) -> None:
     """Learn from known classes and save the model."""
     from zsl.app.files.cells import TableNotice
+    from zsl.app.storage import check_storable
     from zsl.app.tables.training import read_training
-    from zsl.core import answers
     from zsl.core.labelled import LabelledFeatures
-    from zsl.core.parameters import all_settings
+    from zsl.protocol import models
     from zsl.protocol.space import seeded
 
     claim_output(output, MODEL, force, features, classes, labels)
@@ -39,15 +39,16 @@ def fit(
         known, y, table = read_training(features, classes, labels, options.column_roles(columns))
         data = LabelledFeatures.of(known, y, table)
     with options.working(jobs):
+        check_storable(model, data)
         if no_tune:
             model, estimate = seeded(model, seed, pinned), None
-            answers.fit(model, data)
+            models.fit(model, data)
         else:
             model, _, estimate = zsl.tune(model, data, pinned=pinned, seed=seed)
     zsl.save(model, output)
     print(f"Wrote {output}: {method} on {printing.features_line(known)}")
     print(*printing.reading_lines(known, data, model), sep="\n")
-    print(printing.settings_line(all_settings(model), tuned=not no_tune))
+    print(printing.settings_line(models.all_settings(model), tuned=not no_tune))
     print(printing.estimate_line(estimate))
     for line in printing.forecast_lines(model):
         print(line)

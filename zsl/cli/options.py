@@ -1,15 +1,15 @@
 """Options that several commands share, and what they turn into."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from ast import literal_eval
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
 from zsl.methods import METHODS, build, find_method
-from zsl.settings import parse_settings
 
 if TYPE_CHECKING:
     from zsl.core.estimator import ZeroShotEstimator
@@ -68,6 +68,22 @@ def method_class(method: str) -> type["ZeroShotEstimator"]:
     """Find a method, which may be in a file in the current folder."""
     allow_local_imports(method)
     return find_method(method)
+
+
+def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:
+    """Read ``name=value`` pairs. A value that is no Python literal is text."""
+    settings = {}
+    for pair in pairs:
+        name, _, text = (part.strip() for part in pair.partition("="))
+        if not name or not text:
+            raise ValueError(f"expected NAME=VALUE; got {pair!r}")
+        if name in settings:
+            raise ValueError(f"{name} is given twice")
+        try:
+            settings[name] = literal_eval(text)
+        except (ValueError, SyntaxError, TypeError):
+            settings[name] = {"none": None, "true": True, "false": False}.get(text.lower(), text)
+    return settings
 
 
 def build_model(method: str, pairs: list[str] | None) -> tuple["ZeroShotEstimator", list[str]]:

@@ -47,7 +47,7 @@ def predict(
     """Choose among the classes of a table, and print CSV."""
     import pandas as pd
 
-    from zsl.app.reports.predictions import features_for, predictions, read_candidates, with_skipped
+    from zsl.app.reports.predictions import features_for, predictions, with_skipped
     from zsl.disk.cell_text import csv_text
 
     if output:
@@ -61,7 +61,7 @@ def predict(
     if pictures and not pictures.is_dir():
         raise ValueError(f"--pictures takes a folder; got {pictures}")
     model = zsl.load(model_file, options.method_class(method) if method else None)
-    candidates = read_candidates(model, classes)
+    candidates = model._candidates(classes)
     unknown = features_for(model, features, encoder or ())
     depth = max(top_k, 2) if report else top_k  # a report names the runner-up
     blocks = predictions(model, unknown, candidates, depth, transductive)
@@ -81,5 +81,5 @@ def predict(
         with atomic(output) as draft, draft.open("wb") as file:
             file.writelines(text)
         note_written(output)
-    n_known = model.seen_mask(candidates).sum()
-    print(f"Chose among {len(candidates):,} candidates, {n_known:,} of them known", file=sys.stderr)
+    n_known, n_all = candidates.seen.sum(), len(candidates.seen)
+    print(f"Chose among {n_all:,} candidates, {n_known:,} of them known", file=sys.stderr)

@@ -8,7 +8,7 @@ from zsl.core.spelling import key, listed
 if TYPE_CHECKING:
     from zsl.app.files.features import Features
     from zsl.core.labelled import LabelledFeatures
-    from zsl.protocol.evaluate import Evaluation
+    from zsl.protocol.result import Evaluation
     from zsl.protocol.tuning import Estimate
 
 # The full lists are in --json.
@@ -25,6 +25,7 @@ def features_line(features: "Features") -> str:
 def reading_lines(features: "Features", data: "LabelledFeatures", model: Any) -> Iterator[str]:
     """Say how the tables were read."""
     from zsl.app.names.embedding import made_from_names, text_part
+    from zsl.app.tables.classes import ClassTable
 
     words = {"label": "labels", "id": "ids", "ignore": "left out"}
     others = {
@@ -35,9 +36,12 @@ def reading_lines(features: "Features", data: "LabelledFeatures", model: Any) ->
         yield "Beside the features: " + "; ".join(
             f"{w} {listed(n)}" for w, n in others.items() if n
         )
+    assert isinstance(data.classes, ClassTable)
     n_known, n_classes = len(data.seen), len(data.classes.index)
     yield f"Class table: {n_known:,} known and {n_classes - n_known:,} new classes"
-    is_embedded = (part := text_part(data.encoder)) and made_from_names(data.classes.columns, part)
+    is_embedded = (part := text_part(features.encoder)) and made_from_names(
+        data.classes.columns, part
+    )
     lines = data.classes.description.lines([]) if is_embedded else data.classes.lines(data.seen)
     yield from (f"  {line}" for line in lines)
     if model.name_evidence_:
@@ -73,7 +77,7 @@ def forecast_lines(model: Any) -> Iterator[str]:
     """Name the new classes that are closest to each other, and the traits that matter most."""
     from zsl.app.reports.forecast import MAX_CLASSES, forecast
 
-    n_new = (~model.seen_mask()).sum() if model.known_ else 0
+    n_new = (~model.seen_mask()).sum() if model.fitted_classes_ else 0
     if not 2 <= n_new <= MAX_CLASSES:
         return
     pairs, traits = forecast(model)

@@ -10,9 +10,9 @@ from typing import Any
 from zsl.benchmarks import load_dataset
 from zsl.comparison.result import Comparison
 from zsl.comparison.runs import run_all
-from zsl.core.parameters import all_settings
 from zsl.methods import METHODS, build, find_class, method_name
 from zsl.protocol.dataset import Dataset
+from zsl.protocol.models import all_settings
 from zsl.protocol.space import seeded
 
 

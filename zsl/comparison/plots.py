@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 if TYPE_CHECKING:
-    from zsl.protocol.evaluate import Evaluation
+    from zsl.protocol.result import Evaluation
 
 _MAX_LETTERS = 32
 

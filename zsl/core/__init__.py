@@ -1,1 +1,1 @@
-"""The estimator contract, and the preprocessing, sums and metrics that methods share."""
+"""The estimator contract on arrays, and the preprocessing, sums and metrics that methods share."""

@@ -6,12 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zsl.core.spelling import respell, suggest
-
 # A block of this many numbers keeps BLAS at full speed and memory independent of the row count.
 CHUNK_SIZE = 2**23
 # Covariances are dense: 16,384 columns take 2 GB each.
 MAX_COLUMNS = 16_384
+
+
+def is_array(values: Any) -> bool:
+    """Say whether ``values`` are bare numbers, which are always taken literally."""
+    is_bare = type(values) in (list, tuple) or isinstance(values, np.ndarray)
+    if is_bare and not np.ma.is_masked(values):
+        return np.asarray(values).dtype.kind in "fiub"
+    return hasattr(values, "detach")
+
+
+def is_complete(values: Any) -> bool:
+    """Say whether ``values`` are bare numbers with no gap."""
+    return is_array(values) and not np.isnan(as_array(values)).any()
 
 
 def as_array(values: Any) -> np.ndarray:
@@ -25,7 +36,7 @@ def as_array(values: Any) -> np.ndarray:
 
 
 def as_matrix(values: Any, what: str) -> np.ndarray:
-    """View ``values`` as a non-empty numeric matrix. `chunks` checks that it is finite."""
+    """View ``values`` as a non-empty numeric matrix. `read_block` checks that it is finite."""
     if hasattr(values, "toarray"):
         raise ValueError(f"{what} is a sparse matrix: convert it with .toarray()")
     if np.ma.isMaskedArray(values) and np.ma.is_masked(values):
@@ -48,9 +59,10 @@ def as_matrix(values: Any, what: str) -> np.ndarray:
     return matrix.astype(np.float64)
 
 
-def take_rows(values: Any, rows: np.ndarray) -> Any:
-    """Copy out some rows: of a data frame as a data frame, and of anything else as an array."""
-    return values.iloc[rows] if isinstance(values, pd.DataFrame) else as_array(values)[rows]
+def evenly(values: np.ndarray, count: int) -> np.ndarray:
+    """Keep at most ``count`` of ``values``, at even steps."""
+    count = min(count, len(values))
+    return values[np.arange(count) * len(values) // max(count, 1)]
 
 
 def column_names(values: Any) -> list[str] | None:
@@ -64,57 +76,34 @@ def column_names(values: Any) -> list[str] | None:
     return [str(name) for name in values.columns.tolist()]
 
 
-def column_order(
-    names: list[str] | None, width: int, fitted: list[str] | None, fitted_width: int, what: str
-) -> list[int] | slice:
-    """Find the fitted columns among the given ones: by name where both sides have names."""
-    if names is None or fitted is None or names == fitted:
-        if width != fitted_width:
-            raise ValueError(f"{what} has {width} columns; the model was fitted on {fitted_width}")
-        if fitted is None and names is not None and _is_shuffled_numbering(names):
-            raise ValueError(
-                f"{what} numbers its columns out of order, and the model knows them only by "
-                "position: put them in the order that it was fitted on, without these numbers"
-            )
-        return slice(None)
-    spelt = respell(names, fitted)
-    names = spelt if len(set(spelt)) == len(spelt) else names
-    position = {name: index for index, name in enumerate(names)}
-    extra = sorted(position.keys() - set(fitted))
-    for name in fitted:
-        if name not in position:
-            raise ValueError(f"{what} lacks the model's column {name!r}{suggest(name, extra)}")
-    if extra:
-        raise ValueError(f"{what} has a column {extra[0]!r} that the model was not fitted on")
-    return [position[name] for name in fitted]
+def block_length(width: int) -> int:
+    """Return how many rows of this width make up a block."""
+    return max(1, CHUNK_SIZE // width)
 
 
-def _is_shuffled_numbering(names: list[str]) -> bool:
-    numbers = list(map(str, range(len(names))))
-    return names != numbers and set(names) == set(numbers)
+def take(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return ``X[rows]``, uncopied if the rows follow each other."""
+    return X[rows[0] : rows[-1] + 1] if len(rows) and (np.diff(rows) == 1).all() else X[rows]
+
+
+def read_block(X: np.ndarray, rows: np.ndarray, what: str = "X") -> np.ndarray:
+    """Return ``X[rows]`` as finite floats."""
+    block = take(X, rows).astype(np.promote_types(X.dtype, np.float32), copy=False)
+    with np.errstate(all="ignore"):
+        # One product finds a bad cell several times faster than testing each cell.
+        if np.isfinite(block @ np.ones(block.shape[1], block.dtype)).all():
+            return block
+    row, column = np.unravel_index(np.argmax(np.abs(block)), block.shape)
+    raise ValueError(
+        f"{what}: row {rows[row]}, column {column} holds {block[row, column]}; "
+        "every value must be finite and of ordinary size"
+    )
 
 
 def chunks(
-    X: np.ndarray, rows: np.ndarray | None = None, width: int = 0, what: str = "X"
+    X: np.ndarray, rows: np.ndarray | None = None, what: str = "X"
 ) -> Iterator[tuple[slice, np.ndarray]]:
-    """Yield (positions, finite float block) over ``X[rows]``.
-
-    ``width`` is the widest row that the caller will derive from a block.
-    """
-    n_rows = len(X) if rows is None else len(rows)
-    step = max(1, CHUNK_SIZE // max(X.shape[1], width))
-    for start in range(0, n_rows, step):
-        part = slice(start, min(start + step, n_rows))
-        block = X[part] if rows is None else X[rows[part]]
-        block = block.astype(np.promote_types(block.dtype, np.float32), copy=False)
-        with np.errstate(all="ignore"):
-            # One product finds a bad cell several times faster than testing each cell.
-            suspect = not np.isfinite(block @ np.ones(block.shape[1], block.dtype)).all()
-        if suspect:
-            row, column = np.unravel_index(np.argmax(np.abs(block)), block.shape)
-            number = start + row if rows is None else rows[start + row]
-            raise ValueError(
-                f"{what}: row {number}, column {column} holds {block[row, column]}; "
-                "every value must be finite and of ordinary size"
-            )
-        yield part, block
+    """Yield (positions, finite float block) over ``X[rows]``."""
+    rows, step = np.arange(len(X)) if rows is None else rows, block_length(X.shape[1])
+    for part in (slice(start, start + step) for start in range(0, len(rows), step)):
+        yield part, read_block(X, rows[part], what)

@@ -1,26 +1,32 @@
-"""The contract that every method shares."""
+"""The contract that every method shares: preprocess, learn, map into one space, and compare."""
 
-from collections.abc import Iterator, Sequence
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
 
-from zsl.app.confidence.mixin import ConfidenceMixin
-from zsl.app.confidence.sample import Sample
-from zsl.app.names.weights import weigh_names
-from zsl.app.tables.classes import Classes, warn_of_twins
-from zsl.core import scoring
-from zsl.core.answers import as_candidates, as_input, plain_scores
+from zsl.core import seam
+from zsl.core.arrays import as_array, as_matrix, evenly, is_array, is_complete, read_block
+from zsl.core.classes import Candidates, Classes, FittedClasses
 from zsl.core.fast_paths import FastPaths
-from zsl.core.known import KnownInput
 from zsl.core.labelled import LabelledFeatures
+from zsl.core.linalg import row_lengths
 from zsl.core.metrics import per_class_accuracy
-from zsl.core.parameters import Parameters, redefined_settings
-from zsl.core.preprocess import Preprocessing
+from zsl.core.preprocess import FeatureMap, Preprocessing, PrototypeMap, scale_prototypes
+from zsl.core.scoring import best_of, in_blocks, plain_scores, similarity
 from zsl.core.training import Training, prepare
+from zsl.settings import Parameters, redefined_settings
 
 Grid = dict[str, Sequence[Any]]
+MOSTLY_UNFAMILIAR = (
+    "most of these rows are unlike the training features, so their predictions mean little: check "
+    "that they show the same kind of object, and were encoded and scaled in the same way"
+)
 
 
 class Folds(NamedTuple):
@@ -30,7 +36,55 @@ class Folds(NamedTuple):
     always: bool = False
 
 
-class ZeroShotEstimator(ClassifierMixin, ConfidenceMixin, Parameters):
+class Learnt:
+    """Every learnt attribute that shared code reads. Each is None unless it was learnt."""
+
+    n_features_in_: int
+    fitted_classes_: FittedClasses | None = None
+    feature_map_: FeatureMap | None = None
+    prototype_map_: PrototypeMap | None = None
+    #: Set by a method whose seen classes are not placed by their prototypes: (n_seen, m).
+    seen_embeddings_: np.ndarray | None = None
+    #: Set by a method whose seen classes pay unequal shares of ``seen_offset``: (n_seen,).
+    offset_shares_: np.ndarray | None = None
+    #: Set by a method that learns from unlabelled images, so that its results say so.
+    transductive_: bool = False
+    #: What `zsl.app` keeps with a model. The last two are measured from ``_kept`` on first use.
+    reader_: Any = None
+    name_evidence_: Any = None
+    calibration_: Any = None
+    familiarity_: Any = None
+    _kept: "Kept | None" = None
+
+    def _learnt(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name.endswith("_")}
+
+    def _forget(self) -> None:
+        for name in self._learnt():
+            delattr(self, name)
+        self._kept = None
+
+    @property
+    def _fitted(self) -> FittedClasses:
+        if self.fitted_classes_ is not None:
+            return self.fitted_classes_
+        if self._learnt():
+            raise NotFittedError(
+                f"this {type(self).__name__} has a fit of its own, which keeps no class table: "
+                "give it candidates as numbers, or supply learn and map_classes in place of fit"
+            )
+        raise NotFittedError(f"this {type(self).__name__} is not fitted: call fit first")
+
+
+class Kept(NamedTuple):
+    """The model as it was fitted, a copy of some training rows, and the outcome of any search."""
+
+    model: Any
+    sample: LabelledFeatures
+    search: Any = None
+
+
+class ZeroShotEstimator(ClassifierMixin, Learnt, Parameters):
     """Base class of the methods: a classifier whose classes need no training image.
 
     A method lists its settings as annotated attributes, and supplies `learn`, `map_classes` and,
@@ -78,21 +132,28 @@ class ZeroShotEstimator(ClassifierMixin, ConfidenceMixin, Parameters):
     fast_paths: ClassVar[FastPaths | None] = None
     #: Whether `zsl.refine` helps: images must gather around their class where matching happens.
     refinable: ClassVar[bool] = True
+    #: "map_candidates" or "score_batch", if the method overrides that to score things together.
+    scores_by: ClassVar[str | None] = None
 
+    _has_own_fit: ClassVar[bool] = False
     # With scikit-learn's metadata routing switched on, `fit` receives the class table unasked.
     __metadata_request__fit = {"prototypes": True}
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        cls.fast_paths = vars(cls).get("fast_paths")
-        if "search_space" not in vars(cls):
-            cls.search_space = _without(cls.search_space, redefined_settings(cls))
-        for hook in ("map_candidates", "score_batch"):
-            if "map_classes" in vars(cls) and hook not in vars(cls) and hasattr(cls, hook):
-                raise TypeError(
-                    f"{cls.__name__} overrides map_classes, but its parent scores by {hook}: "
-                    "override that too"
-                )
+        own, redefined = vars(cls), redefined_settings(cls)
+        cls.fast_paths, cls._has_own_fit = own.get("fast_paths"), cls._has_own_fit or "fit" in own
+        if redefined and "search_space" not in own:  # a search keeps a subclass's own values
+            grids = [cls.search_space] if isinstance(cls.search_space, dict) else cls.search_space
+            cls.search_space = [{k: g[k] for k in g if k not in redefined} for g in grids]
+        if cls.scores_by and "map_classes" in own and cls.scores_by not in own:
+            raise TypeError(
+                f"{cls.__name__} overrides map_classes, but its parent scores by {cls.scores_by}: "
+                "override that too"
+            )
+
+    def check_size(self, n_classes: int, n_features: int) -> None:
+        """Refuse, before any work is done, a training set that is too large for the method."""
 
     def learn(self, train: Training) -> None:
         """Set the learnt attributes. ``seen_embeddings_``, if set, stands in for seen classes."""
@@ -106,8 +167,19 @@ class ZeroShotEstimator(ClassifierMixin, ConfidenceMixin, Parameters):
         """Take preprocessed prototypes (n_classes, k) to the space where matching happens."""
         raise NotImplementedError
 
+    def map_candidates(self, prototypes: np.ndarray, matches: np.ndarray) -> np.ndarray:
+        """Do `map_classes`, given each prototype's number among the seen classes or -1."""
+        embedded, seen = self.map_classes(prototypes), matches >= 0
+        if seen.any() and self.seen_embeddings_ is not None:
+            embedded = np.where(seen[:, None], self.seen_embeddings_[matches], embedded)
+        return embedded
+
+    def score_batch(self, X: np.ndarray, prototypes: np.ndarray, matches: np.ndarray) -> np.ndarray:
+        """Score all the preprocessed images at once, as only a transductive method does."""
+        raise NotImplementedError
+
     def fit(self, X: Any, y: Any = None, prototypes: Any = None) -> Self:
-        """Learn from labelled images and from descriptions of their classes.
+        """Learn from labelled images and from the prototypes of their classes.
 
         Parameters
         ----------
@@ -134,11 +206,10 @@ class ZeroShotEstimator(ClassifierMixin, ConfidenceMixin, Parameters):
         """
         data = LabelledFeatures.of(X, y, prototypes)
         self._learn_from(data)
-        # An overriding fit may have rescaled the rows, which then say nothing of later input.
-        if type(self).fit is ZeroShotEstimator.fit:
-            self._sample = Sample.of(data)
-        if self.use_names and (weighed := weigh_names(self, data)):
-            self.name_evidence_, self.calibration_ = weighed
+        if data.reader and self.use_names:
+            self.name_evidence_ = seam.names().weigh_names(self, data)
+        if not self._has_own_fit:  # which may have changed the rows that it passed on
+            self._kept = Kept(copy(self), data.sample())
         return self
 
     def _learn_from(self, data: LabelledFeatures) -> None:
@@ -146,7 +217,8 @@ class ZeroShotEstimator(ClassifierMixin, ConfidenceMixin, Parameters):
         self._forget()
         self.learn(train)
         self.feature_map_, self.prototype_map_ = train.feature_map, train.prototype_map
-        self.known_ = KnownInput.of(data)
+        self.n_features_in_, self.reader_ = data.X.shape[1], data.reader
+        self.fitted_classes_ = FittedClasses.of(data.classes, data.class_labels, data.seen)
 
     def decision_function(self, X: Any, candidates: Any = None) -> np.ndarray:
         """Score each image against each candidate class. The arguments are those of `predict`.
@@ -156,17 +228,48 @@ class ZeroShotEstimator(ClassifierMixin, ConfidenceMixin, Parameters):
         ndarray of shape (n, n_candidates)
             Higher is better.
         """
-        return np.concatenate(
-            list(scoring.score_blocks(self, X, self._known.candidates(candidates)))
-        )
+        return np.concatenate(list(self._scores(self._rows(X), self._candidates(candidates))))
+
+    def _scores(
+        self, X: np.ndarray, candidates: Candidates, rows: np.ndarray | None = None
+    ) -> Iterator[np.ndarray]:
+        """Yield the scores of ``X[rows]``, a block of rows at a time."""
+        prototypes = scale_prototypes(self.prototype_map_, candidates.classes.values)
+        images = map(self.feature_map_ or np.asarray, self._blocks(X, rows, len(prototypes)))
+        blocks = self._compare(images, prototypes, candidates.matches)
+        if self.name_evidence_:
+            raw = self._blocks(X, rows, len(prototypes))
+            blocks = self.name_evidence_.add_to(blocks, raw, candidates)
+        offsets = self.seen_offset * self._offset_shares(candidates.matches)
+        for scores in blocks:
+            if not np.isfinite(scores).all():  # an argmax would quietly choose the first candidate
+                raise FloatingPointError(
+                    f"{type(self).__name__} gives NaN or infinity: check its settings and the "
+                    "scale of the data"
+                )
+            yield scores - offsets.astype(scores.dtype) if offsets.any() else scores
+
+    def _compare(
+        self, images: Iterable[np.ndarray], prototypes: np.ndarray, matches: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        """Score blocks of preprocessed images against preprocessed prototypes."""
+        if self.scores_by == "score_batch":
+            return (self.score_batch(X.astype(np.float32), prototypes, matches) for X in images)
+        classes = self.map_candidates(prototypes, matches)
+        return (similarity(self.map_images(X), classes, self.metric) for X in images)
+
+    def _offset_shares(self, matches: np.ndarray) -> np.ndarray:
+        shares = 1.0 if self.offset_shares_ is None else self.offset_shares_[matches]
+        return shares * (matches >= 0)
 
     def score_chunks(
         self, X: Any, candidates: Any = None, rows: np.ndarray | None = None
     ) -> Iterator[np.ndarray]:
         """Yield `decision_function` of ``X[rows]`` in blocks of rows, in bounded memory."""
+        X, candidates = self._rows(X), self._read(candidates)
         if self.fast_paths is None:
-            return plain_scores(self, X, as_candidates(self, candidates), rows)
-        return scoring.score_blocks(self, X, self._known.candidates(candidates), rows)
+            return plain_scores(self, X, candidates, rows, self.scores_by == "score_batch")
+        return self._scores(X, candidates, rows)
 
     def predict(self, X: Any, candidates: Any = None) -> np.ndarray:
         """Choose each image's best candidate.
@@ -185,64 +288,99 @@ class ZeroShotEstimator(ClassifierMixin, ConfidenceMixin, Parameters):
             Index labels of ``candidates``, or row numbers if it is a plain array. Without
             ``candidates``, the answers are among `classes_`.
         """
-        X = as_input(self, X)
-        if self.fast_paths is None:
-            candidates = as_candidates(self, candidates)
-            classes, best = self._classes(candidates), _best(plain_scores(self, X, candidates))
-        else:
-            checked = self._known.candidates(candidates)
-            classes, ranked = checked.classes, scoring.best_by_ranking(self, X, checked)
-            best = _best(scoring.score_blocks(self, X, checked)) if ranked is None else ranked
+        X, candidates = self._rows(X), self._read(candidates)
+        classes, best = self._classes(candidates), best_of(self.score_chunks(X, candidates))
         if self.name_evidence_ is None:  # otherwise their names tell twins apart
-            warn_of_twins(classes)
+            classes.warn_of_twins()
         self._warn_if_unfamiliar(X)
         return classes.index.to_numpy()[best]
 
-    def score(self, X: Any, y: Any, candidates: Any = None) -> float:
+    def score(self, X: Any, y: Any, candidates: Any = None, sample_weight: Any = None) -> float:
         """Return the accuracy of `predict`, from 0 to 1, averaged over the classes in ``y``."""
-        candidates = as_candidates(self, candidates)
-        classes, predicted = self._classes(candidates), self.predict(X, candidates)
+        classes = self._classes(candidates := self._read(candidates))
+        predicted = classes.rows_of(self.predict(X, candidates))
+        y = self.fitted_classes_.named(y, classes) if self.fitted_classes_ else y
         truth = classes.rows_of(y, len(predicted))
-        return per_class_accuracy(truth, classes.rows_of(predicted)) / 100
+        return per_class_accuracy(truth, predicted, sample_weight) / 100
+
+    def predict_proba(self, X: Any, candidates: Any = None) -> np.ndarray:
+        """Give each candidate's probability. The arguments are those of `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n, n_candidates)
+            Each row sums to 1, so it assumes that one candidate is right. The probabilities are
+            calibrated on held-out classes: by `zsl.tune` or, after a plain `fit`, on first use.
+        """
+        return seam.confidence().predict_proba(self, self._rows(X), self._read(candidates))
+
+    def unfamiliar(self, X: Any) -> np.ndarray:
+        """Mark the rows (n,) that are grossly unlike the training features.
+
+        It finds another scale or another kind of object, but seldom a class that is only unlisted.
+        """
+        return seam.confidence().unfamiliar(self, self._rows(X))
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the images (n, m) in the space where matching happens."""
-        blocks = self._known.blocks(X, None, 0)
-        return np.concatenate([scoring.embed_images(self, block) for block in blocks])
+        images = map(self.feature_map_ or np.asarray, self._blocks(self._rows(X)))
+        return np.concatenate(list(map(self.map_images, images)))
 
     def embed_classes(self, candidates: Any = None) -> np.ndarray:
         """Return the candidates (n_candidates, m) in the space where matching happens."""
-        return scoring.embed_candidates(self, self._known.candidates(candidates))
+        classes, matches, _ = self._candidates(candidates)
+        return self.map_candidates(scale_prototypes(self.prototype_map_, classes.values), matches)
 
     def seen_mask(self, candidates: Any = None) -> np.ndarray:
         """Mark the candidates that the model was trained on."""
-        return self._known.candidates(candidates).seen
+        return self._candidates(candidates).seen
 
     @property
     def classes_(self) -> np.ndarray:
-        """The rows of the table given to `fit`, named as ``y`` named them."""
-        if self._known.labels is None:
-            raise AttributeError("a model of format 1 holds no class table")
-        return self._classes(None).index.to_numpy()
+        """The classes of the table given to `fit`, named as ``y`` named them, and sorted."""
+        return self._fitted.labels_for(sys._getframe(1).f_globals.get("__name__", ""))
 
-    @property
-    def n_features_in_(self) -> int:
-        """The number of features that `fit` was given."""
-        return self._known.n_features
+    def _rows(self, X: Any) -> np.ndarray:
+        X = as_array(X if is_array(X) else seam.reader().read_rows(self, X))
+        is_vector = self.fitted_classes_ and X.shape == (self.n_features_in_,)
+        return as_matrix(X[None] if is_vector else X, "X")
 
-    def _classes(self, candidates: Any) -> Classes:
-        # A method with a fit of its own has no `known_`, and needs none if given candidates.
-        if candidates is None:
-            return self._known.candidates(None).classes
-        return Classes.of(candidates, "candidates")
+    def _blocks(
+        self, X: np.ndarray, rows: np.ndarray | None = None, n_candidates: int = 0
+    ) -> Iterator[np.ndarray]:
+        if self._fitted and X.shape[1] != (width := self.n_features_in_):
+            raise ValueError(f"X has {X.shape[1]} columns; the model was fitted on {width}")
+        rows = np.arange(len(X)) if rows is None else rows
+        parts = in_blocks(rows, X.shape[1] + n_candidates, self.scores_by == "score_batch")
+        return (read_block(X, part) for part in parts)
 
+    def _candidates(self, table: Any) -> Candidates:
+        if isinstance(table, Candidates):
+            return table
+        if is_complete(table) or (table is None and self.reader_ is None):
+            return self._fitted.candidates(table)
+        return seam.reader().read_candidates(self, table)
 
-def _best(blocks: Iterator[np.ndarray]) -> np.ndarray:
-    return np.concatenate([scores.argmax(axis=1) for scores in blocks])
+    def _read(self, table: Any) -> Any:
+        """Read candidates once. An override is given a table of numbers, or None."""
+        if self.fast_paths is not None:
+            return self._candidates(table)
+        return table if table is None or is_complete(table) else seam.reader().numbers(self, table)
 
+    def _classes(self, read: Any) -> Classes:
+        if read is None or isinstance(read, Candidates):
+            return self._candidates(read).classes
+        return Classes.of(read, "candidates")
 
-def _without(space: Grid | list[Grid], names: set[str]) -> Any:
-    """Take settings out of a search space, so that a search keeps a subclass's own values."""
-    if isinstance(space, dict):
-        return {name: values for name, values in space.items() if name not in names}
-    return [_without(grid, names) for grid in space]
+    def _warn_if_unfamiliar(self, X: np.ndarray) -> None:
+        """Judge some rows: after a plain fit, by their lengths alone."""
+        judged = evenly(X, 32).astype(float)
+        if self.familiarity_ or (self._kept and self._kept.search):
+            odd = self.unfamiliar(judged)
+        elif self._kept:
+            usual, lengths = row_lengths(evenly(self._kept.sample.X, 128)), row_lengths(judged)
+            odd = (lengths < usual.min() / 1.4) | (lengths > usual.max() * 1.4)
+        else:
+            return
+        if odd.mean() > 0.5:
+            warnings.warn(MOSTLY_UNFAMILIAR, stacklevel=3)

@@ -8,11 +8,7 @@ from typing import Any
 import numpy as np
 
 from zsl.core.linalg import ReducedGram
-from zsl.core.parameters import all_settings
 from zsl.core.training import Training
-
-#: (V, b), such that ``map_images(X) @ directions.T == X @ V.T + b``.
-Affine = tuple[np.ndarray, np.ndarray | float]
 
 
 @dataclass(frozen=True)
@@ -73,7 +69,7 @@ class Checkpoints:
 
 @dataclass(frozen=True)
 class FastPaths:
-    """What a method's search and prediction may skip.
+    """What a method's search may skip.
 
     Declaring this, even empty, states that the class keeps the base class's ``fit``, ``predict``
     and ``decision_function``. A search then preprocesses each fold once, and calls ``learn`` for
@@ -85,10 +81,6 @@ class FastPaths:
         Run a search in one decomposition of X'X.
     checkpoints : Checkpoints, optional
         Share work between the values of one setting.
-    pull_back : callable, optional
-        For an affine ``map_images``. It takes the model and directions (n_classes, m), and returns
-        (V, b) with ``map_images(X) @ directions.T == X @ V.T + b``. Prediction then maps the few
-        classes instead of the many images.
 
     Examples
     --------
@@ -99,7 +91,6 @@ class FastPaths:
 
     basis: SharedBasis | None = None
     checkpoints: Checkpoints | None = None
-    pull_back: Callable[[Any, np.ndarray], Affine] | None = None
 
     def learn_all(self, train: Training, models: Sequence[Any]) -> Iterator[Any]:
         """Fit each of ``models`` and yield it, in any order. Leave out any that diverges."""
@@ -114,15 +105,10 @@ class FastPaths:
             yield model
 
 
-def in_feature_space(model: Any, directions: np.ndarray) -> Affine:
-    """The ``pull_back`` of a method that leaves images as they are."""
-    return directions, 0
-
-
 def group(models: Sequence[Any], ignoring: Collection[str]) -> list[list[Any]]:
     """Put together the models of one class whose settings agree, but for those in ``ignoring``."""
     # The metric and the offset act only after training.
-    names = sorted(all_settings(models[0]).keys() - {"metric", "seen_offset", *ignoring})
+    names = sorted(models[0].get_params(deep=False).keys() - {"metric", "seen_offset", *ignoring})
     groups: dict[tuple[Any, ...], list[Any]] = {}
     for model in models:
         groups.setdefault(tuple(hashable(getattr(model, name)) for name in names), []).append(model)

@@ -1,6 +1,6 @@
 """The arguments of ``fit``, checked against each other but not yet preprocessed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -9,14 +9,9 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 
-from zsl.app.files.encoded import Encoded
-from zsl.app.files.features import Features, named_features
-from zsl.app.files.numbers import refuse_gap_codes
-from zsl.app.names.embedding import is_bare, with_texts
-from zsl.app.tables.classes import Classes
-from zsl.app.tables.reading import tidy
-from zsl.app.tables.training import read_labelled
-from zsl.core.arrays import CHUNK_SIZE, as_matrix, chunks, column_names, take_rows
+from zsl.core import seam
+from zsl.core.arrays import as_matrix, block_length, chunks, is_array, is_complete
+from zsl.core.classes import Classes
 from zsl.core.preprocess import RECIPES, apply_first_step
 from zsl.core.sums import ClassRows, ClassSums
 
@@ -37,11 +32,10 @@ class LabelledFeatures:
     y: np.ndarray  # a row of `classes` for every row of X
     classes: Classes
     class_labels: pd.Index  # what the caller's y calls each row of `classes`
-    columns: list[str] | None
-    encoder: str | None
     parts: dict[Any, np.ndarray]
+    reader: Any = None  # what read the input, unless that was arrays
+    keeps_order: bool = False  # whether folds follow the order of the rows, as on a benchmark
     _sums: dict[tuple[Any, str | None], ClassSums] = field(default_factory=dict)
-    roles: dict[str, str] = field(default_factory=dict)  # of the columns that are not features
 
     @classmethod
     def of(
@@ -50,38 +44,20 @@ class LabelledFeatures:
         """Check the arguments of ``fit``, unless ``X`` already is a `LabelledFeatures`."""
         if isinstance(X, cls):
             return X
-        if prototypes is None and (np.ndim(y) == 2 or isinstance(y, str | PathLike)):
-            y, prototypes = None, y  # fit(features, table), where the features have labels
-        X, y = read_labelled(X, y)
-        if y is None or prototypes is None:
-            raise ValueError(
-                "fit needs X, y and the class table. Give scikit-learn's tools the table as "
-                "params={'prototypes': table}, or in a Pipeline as STEP__prototypes=table"
-            )
-        encoder = X.encoder if isinstance(X, Features | Encoded) else None
-        X, roles = (X.named(), X.roles) if isinstance(X, Features) else (X, {})
-        table = with_texts(prototypes if is_bare(prototypes) else tidy(prototypes, y), encoder)
-        matrix, classes = as_matrix(X, "X"), Classes.of(table)
-        rows = np.arange(len(matrix)) if rows is None else rows
-        refuse_gap_codes(matrix, "X")
-        numbers, labels = classes.rows_of(y, len(matrix)), classes.labels_like(y)
-        classes = classes.learnt_from(np.unique(numbers[rows]))
-        parts = {"all": rows}
-        return cls(matrix, numbers, classes, labels, column_names(X), encoder, parts, roles=roles)
+        is_labels = not (y is None or isinstance(y, str | PathLike | pd.DataFrame))
+        if is_array(X) and is_labels and is_complete(prototypes):
+            classes, reader = Classes.of(prototypes), None
+        else:
+            X, y, classes, reader = seam.reader().read_arguments(X, y, prototypes, rows)
+        X = as_matrix(X, "X")
+        parts = {"all": np.arange(len(X)) if rows is None else rows}
+        return cls(X, classes.rows_of(y, len(X)), classes, classes.labels_like(y), parts, reader)
 
-    def features(self) -> Any:
-        """Return all of ``X``, uncopied, as a data frame if its columns have names."""
-        return named_features(self.X, self.columns) if self.columns else self.X
-
-    def arguments(self) -> tuple[Any, np.ndarray, Any]:
-        """Return the rows in use as the plain ``X``, ``y`` and ``prototypes`` of ``fit``."""
-        X = (
-            self.features()
-            if len(self.rows) == len(self.X)
-            else take_rows(self.features(), self.rows)
-        )
-        y = self.class_labels.to_numpy()[self.y[self.rows]]
-        return Encoded.of(X, self.encoder), y, self.classes.table()
+    def sample(self, size: int = 0) -> "LabelledFeatures":
+        """Copy ``size`` random rows in use: by default a block of them, and at least 1,000."""
+        size = min(size or max(1000, block_length(self.X.shape[1])), len(self.rows))
+        rows = np.sort(np.random.default_rng(0).choice(self.rows, size, replace=False))
+        return replace(self, X=self.X[rows], y=self.y[rows], parts={0: np.arange(size)}, _sums={})
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -124,7 +100,7 @@ class LabelledFeatures:
         rows = self.parts[name]
         classes, y = np.unique(self.y[rows], return_inverse=True)
         if (name, step) not in self._sums:
-            n_shards = min(effective_n_jobs(None), 1 + rows.size * self.X.shape[1] // CHUNK_SIZE)
+            n_shards = min(effective_n_jobs(None), 1 + rows.size // block_length(self.X.shape[1]))
             shards = zip(np.array_split(rows, n_shards), np.array_split(y, n_shards), strict=True)
             self._sums[name, step] = ClassSums.merge(
                 Parallel()(delayed(_sum_shard)(self.X, *s, len(classes), step) for s in shards)
@@ -135,6 +111,5 @@ class LabelledFeatures:
 def _sum_shard(
     X: np.ndarray, rows: np.ndarray, y: np.ndarray, n_classes: int, step: str | None
 ) -> ClassSums:
-    # All rows, in order, can be sliced instead of gathered.
-    blocks = chunks(X, None if np.array_equal(rows, np.arange(len(X))) else rows)
+    blocks = chunks(X, rows)
     return ClassSums.of(((apply_first_step(step, b), y[part]) for part, b in blocks), n_classes)

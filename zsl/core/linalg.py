@@ -1,15 +1,48 @@
 """Distances, kernels, and the decomposition that the closed forms share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
-
-from zsl.core.threads import one_thread
+from threadpoolctl import ThreadpoolController
 
 # Eigenvalues below this share of the largest are rounding error in a float64 Gram matrix.
 RANK_CUTOFF = 1e-13
+# The limit can be process-wide, and only the thread that set it can lift it. So one thread at a
+# time sets it, and the others leave it alone.
+_limiting = Lock()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def blas_threads() -> int:
+    """Return how many threads linear algebra may use just now."""
+    return min((pool["num_threads"] for pool in _blas().info()), default=1)
+
+
+@contextmanager
+def one_thread(if_small: bool = True) -> Iterator[None]:
+    """Run BLAS on one thread inside this block, unless ``if_small`` is False.
+
+    NumPy and SciPy each bring a BLAS whose idle threads spin for a while, so calling one and then
+    the other can triple the time of a small step.
+    """
+    if not (if_small and blas_threads() > 1 and _limiting.acquire(blocking=False)):
+        yield
+        return
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _limiting.release()
 
 
 def checked(routine: Any, *arguments: Any, **options: Any) -> list[Any]:
@@ -45,14 +78,6 @@ def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def rbf_kernel(first: np.ndarray, second: np.ndarray, gamma: float) -> np.ndarray:
     """Return exp(-gamma ||a - b||^2) for each pair of rows."""
     return np.exp(-gamma * squared_distances(first, second))
-
-
-def add_gram(matrix: np.ndarray, rows: np.ndarray, weight: float = 1) -> np.ndarray:
-    """Add ``weight * rows.T @ rows`` in place, in strips that stay in the processor's cache."""
-    columns = np.ascontiguousarray(weight * rows.T)
-    for start in range(0, len(matrix), 128):
-        matrix[start : start + 128] += np.dot(columns[start : start + 128], rows)
-    return matrix
 
 
 def range_of(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.linalg import cholesky, lapack, solve_triangular
 
-from zsl.core.linalg import unit_rows
+from zsl.core.linalg import checked, one_thread, unit_rows
 from zsl.core.sums import ClassRows, ClassSums
-from zsl.core.whitening import whitening
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,8 @@ def signed_roots(values: np.ndarray) -> np.ndarray:
 class FeatureMap:
     """x -> (first_step(x) - mean) times ``scale``: a vector, or an upper triangular matrix.
 
-    The last three fields are those of `zsl.core.whitening.Whitening`.
+    With far fewer images than features, the matrix is instead diag(``scale``) (I - U' S U), for U
+    the ``span`` and S the ``mixing``. ``freedom`` counts the directions that whitening has fitted.
     """
 
     first_step: str | None
@@ -110,47 +111,61 @@ class FeatureMap:
         return cls(step, sums.mean, scale.astype(np.float32, copy=False), *fitted)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        return self.linear(self.centre(X))
-
-    def centre(self, X: np.ndarray) -> np.ndarray:
-        """Do the part that needs the input's own precision, and return float32."""
-        stepped = apply_first_step(self.first_step, X)
-        is_ours = stepped is not X and X.dtype == np.float32
-        out = stepped if is_ours else np.empty(X.shape, np.float32)
-        return np.subtract(stepped, self.mean.astype(X.dtype), out=out, casting="same_kind")
-
-    @property
-    def can_skip_centring(self) -> bool:
-        """Whether the mean is small enough to subtract after a product, with no loss of digits."""
-        scales = self.scale if self.scale.ndim == 1 else self.scale.diagonal()
-        return bool(np.abs(self.mean * scales).max() < 3)
+        # Centring needs the input's own precision; float32 is enough after it.
+        centred = apply_first_step(self.first_step, X) - self.mean.astype(X.dtype)
+        return self.linear(centred.astype(np.float32, copy=False))
 
     def linear(self, rows: np.ndarray) -> np.ndarray:
-        if self.scale.ndim == 1:
-            return self._mixed(rows * self.scale)
-        product = np.empty(rows.shape, np.result_type(rows, self.scale))
-        # Panels skip most of the zeros below the diagonal.
-        for start in range(0, len(self.scale), _PANEL):
-            stop = start + _PANEL
-            np.matmul(rows[:, :stop], self.scale[:stop, start:stop], out=product[:, start:stop])
-        return product
-
-    def pull_back(self, directions: np.ndarray) -> np.ndarray:
-        """Return rows v with ``centre(x) @ v.T == self(x) @ directions.T``."""
-        if self.scale.ndim == 1:
-            return self._mixed(directions, transpose=True) * self.scale
-        starts = range(0, len(self.scale), _PANEL)
-        return np.vstack([self.scale[s : s + _PANEL, s:] @ directions[:, s:].T for s in starts]).T
-
-    def _mixed(self, rows: np.ndarray, transpose: bool = False) -> np.ndarray:
+        if self.scale.ndim == 2:  # panels skip most of the zeros below the diagonal
+            stops = range(_PANEL, len(self.scale) + _PANEL, _PANEL)
+            return np.hstack([rows[:, :s] @ self.scale[:s, s - _PANEL : s] for s in stops])
+        rows = rows * self.scale
         if self.span is None or self.mixing is None:
             return rows
-        along = rows.astype(np.float32, copy=False) @ self.span.T
-        return rows - along @ (self.mixing.T if transpose else self.mixing) @ self.span
+        return rows - rows.astype(np.float32, copy=False) @ self.span.T @ self.mixing @ self.span
 
     def scatter(self, scatter: np.ndarray) -> np.ndarray:
         """Map a scatter matrix as the features are mapped."""
         return self.linear(self.linear(scatter).T)
+
+
+def whitening(sums: ClassSums | ClassRows, shrinkage: float, varies: np.ndarray) -> tuple:
+    """Shrink the within-class covariance toward a sphere, and factorise its inverse.
+
+    Return a `FeatureMap`'s ``scale``, the total variance that it leaves, and its further fields.
+    """
+    # With one image a class there is no within-class spread, and only this floor remains.
+    variances = np.maximum(sums.squares - np.sum(sums.between**2, axis=0), 1e-6 * sums.squares)
+    # A feature in far larger units than the rest must not set the size of the sphere.
+    sphere = np.minimum(variances, 100 * np.median(variances[varies])).mean()
+    # The second term keeps a float32 factorisation stable, whatever the features.
+    ridge = sphere * shrinkage / (1 - shrinkage) + 1e-4 * variances
+    if isinstance(sums, ClassRows):
+        return _whitening_by_rows(sums, varies / np.sqrt(ridge))
+    shrunk, size = sums.within, len(ridge)
+    shrunk.flat[:: size + 1] += ridge
+    unit = np.sqrt(np.diag(shrunk).mean())  # keeps any scale of feature within float32's range
+    scaled = np.multiply(shrunk, unit**-2, out=np.empty(shrunk.shape, np.float32))
+    with one_thread(size <= 2048):
+        [factor] = checked(lapack.spotrf, scaled.T, lower=1, overwrite_a=1)
+        inverse = checked(lapack.strtri, factor, lower=1, overwrite_c=1)[0].T
+    within = max(size - ridge / unit**2 @ np.einsum("ij,ij->i", inverse, inverse), 0)
+    inverse[~varies] = 0
+    between = np.sum(((sums.between / unit).astype(np.float32) @ inverse) ** 2)
+    return inverse, unit**2 * (within + between) / sums.counts.sum(), within
+
+
+def _whitening_by_rows(sums: ClassRows, scale: np.ndarray) -> tuple:
+    # With L L' = I + U U', the matrix F = I - U' inv(L') inv(L + I) U has F F' = inv(I + U'U).
+    span = sums.deviations * scale.astype(np.float32)
+    identity = np.eye(len(span))
+    factor = cholesky(span @ span.T + identity, lower=True)
+    inverse = solve_triangular(factor, identity, lower=True)
+    mixing = solve_triangular(factor + identity, inverse, lower=True, trans="T").T
+    within, between = max(len(span) - np.sum(inverse**2), 0), sums.between * scale
+    removed = np.sum((inverse @ (span @ between.T.astype(np.float32))) ** 2)
+    variance = (within + np.sum(between**2) - removed) / sums.counts.sum()
+    return scale, variance, within, span, mixing.astype(np.float32)
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,6 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from zsl.core.linalg import add_gram
-
 
 @dataclass(frozen=True)
 class ClassMeans:
@@ -68,7 +66,7 @@ class ClassSums(ClassMeans):
         if len(sizes) == 1:
             return first
         gaps = np.sqrt(sizes)[:, None] * (np.array(means) - sums.sum(axis=0) / counts.sum())
-        add_gram(scatter, gaps)
+        scatter += gaps.T @ gaps
         return cls(counts, sums, scatter)
 
     def placed(self, positions: np.ndarray, n_classes: int) -> "ClassSums":
@@ -85,7 +83,7 @@ class ClassSums(ClassMeans):
     @property
     def within(self) -> np.ndarray:
         """Scatter (d, d) of the images about their own class means."""
-        return add_gram(self.scatter.copy(), self.between, -1)
+        return self.scatter - self.between.T @ self.between
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from zsl.core.arrays import chunks
 from zsl.core.labelled import LabelledFeatures
-from zsl.core.linalg import ReducedGram, add_gram, solve_once
+from zsl.core.linalg import ReducedGram, solve_once
 from zsl.core.preprocess import RECIPES, FeatureMap, PrototypeMap
 from zsl.core.sums import ClassRows, ClassSums
 from zsl.settings import check_settings
@@ -29,7 +29,7 @@ class Training:
     counts : ndarray of shape (n_seen,)
         The number of images in each class.
     prototypes : ndarray of shape (n_seen, k)
-        The seen classes' descriptions.
+        The seen classes' prototypes.
     sources : ndarray of shape (k,)
         The semantic source of each column, numbered from 0.
     """
@@ -101,7 +101,7 @@ class Training:
         sums = self._raw_sums
         if self.feature_map is not None:
             return self.feature_map.scatter(sums.scatter)
-        return add_gram(sums.scatter.copy(), sums.mean[None], len(self.y))
+        return sums.scatter + np.outer(len(self.y) * sums.mean, sums.mean)
 
     @cached_property
     def reduced_gram(self) -> ReducedGram:
@@ -128,18 +128,9 @@ class Training:
         return twin
 
 
-def check_size(model: Any, data: LabelledFeatures) -> None:
-    """Refuse more training classes than a method's ``max_classes``, if it has one."""
-    if len(data.seen) > (limit := getattr(model, "max_classes", np.inf)):
-        raise ValueError(
-            f"{type(model).__name__} takes up to {limit:,} training classes; "
-            f"got {len(data.seen):,}. Use aoac or eszsl"
-        )
-
-
 def prepare(model: Any, data: LabelledFeatures) -> Training:
     """Check a model's settings, and preprocess ``data`` as they ask."""
-    check_settings(model)
-    check_size(model, data)
+    check_settings(model, model.get_params(deep=False))
+    model.check_size(len(data.seen), data.X.shape[1])
     preprocessing = model.preprocessing
     return Training(data, preprocessing.recipe(model.preprocess), preprocessing.unit_columns)

@@ -13,8 +13,7 @@ import numpy as np
 
 from zsl.core.estimator import Folds, Grid, ZeroShotEstimator
 from zsl.core.fast_paths import Checkpoints, FastPaths, SharedBasis
-from zsl.core.linalg import ReducedGram, range_of, solve_sylvester
-from zsl.core.threads import one_thread
+from zsl.core.linalg import ReducedGram, one_thread, range_of, solve_sylvester
 from zsl.core.training import Training
 from zsl.settings import Count, NonNegative, Positive
 

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zsl.app.files.features import Features
-from zsl.app.names.embedding import is_bare, made_from_names, text_part, with_texts
-from zsl.app.tables.classes import Classes
-from zsl.app.tables.reading import tidy
-from zsl.app.tables.training import read_labelled
-from zsl.core.arrays import CHUNK_SIZE, as_array, as_matrix
+from zsl.core import seam
+from zsl.core.arrays import as_array, as_matrix, block_length, is_array, is_complete
+from zsl.core.classes import Classes
+from zsl.core.labelled import LabelledFeatures
 from zsl.protocol.splits import class_folds, hold_out_images
 
 
@@ -28,7 +26,7 @@ class Dataset:
     y : array of shape (n_samples,)
         Row numbers of ``prototypes``, or its index labels. Stored as row numbers.
     prototypes : array, DataFrame or path
-        The class descriptions, (n_classes, k). Stored as a data frame of numbers, with categories
+        The class prototypes, (n_classes, k). Stored as a data frame of numbers, with categories
         and gaps read from the classes of ``trainval`` alone.
     trainval : array of int or bool
         The rows of ``X`` to learn from.
@@ -64,26 +62,29 @@ class Dataset:
     split: str = "custom"
     semantics: str = "attributes"
     encoder: str | None = None
+    reader: Any = None  # how the class table was read, which `dataclasses.replace` passes on
 
     def __post_init__(self) -> None:
-        X, self.y = read_labelled(self.X, self.y)
-        self.X = as_matrix(X.X if isinstance(X, Features) else X, "X")
-        self.encoder = self.encoder or getattr(X, "encoder", None)
-        table = self.prototypes if is_bare(self.prototypes) else tidy(self.prototypes, self.y)
-        classes = Classes.of(with_texts(table, self.encoder))
-        if (dual := text_part(self.encoder)) and made_from_names(classes.columns, dual):
-            self.semantics = "names"
+        if (
+            is_array(self.X)
+            and is_array(self.y)
+            and is_complete(self.prototypes)
+            and not self.encoder
+        ):
+            classes, self.reader = Classes.of(self.prototypes), None
+        else:
+            classes = seam.reader().read_dataset(self)
+        self.X = as_matrix(self.X, "X")
         self.y = classes.rows_of(self.y, len(self.X))
         if self.validation_classes is not None:
             self.validation_classes = np.unique(classes.rows_of(self.validation_classes))
         # `y` now holds row numbers, which a numeric index would claim as labels.
         numbered = classes.index.equals(pd.RangeIndex(len(classes.index)))
-        index = None if numbered else pd.Index(map(str, classes.index), name=classes.index.name)
-        self.prototypes = classes.frame(index)
+        index = None if numbered else pd.Index(map(str, classes.index))
+        self.prototypes = pd.DataFrame(classes.values, index, classes.columns)
         for part in ("trainval", "test_unseen", "test_seen"):
-            setattr(self, part, _row_numbers(getattr(self, part), len(self.X), part))
+            setattr(self, part, row_numbers(getattr(self, part), len(self.X), part))
         self._check_split()
-        self.prototypes = classes.learnt_from(self.seen_classes).frame(index)
 
     def _check_split(self) -> None:
         if not len(self.trainval) or not len(self.test_unseen):
@@ -113,6 +114,14 @@ class Dataset:
     def unseen_classes(self) -> np.ndarray:
         """Rows of ``prototypes`` that are tested without training images."""
         return np.unique(self.y[self.test_unseen])
+
+    def training(self) -> LabelledFeatures:
+        """Return what a model may learn from, uncopied."""
+        classes, labels = Classes.of(self.prototypes), pd.RangeIndex(len(self.prototypes))
+        parts = {"all": self.trainval}
+        return LabelledFeatures(
+            self.X, self.y, classes, labels, parts, self.reader, keeps_order=True
+        )
 
     def validation(self, seed: int = 0) -> "Dataset":
         """Pose the same problem within ``trainval``, with the validation classes as unseen.
@@ -151,7 +160,7 @@ class Dataset:
             Sixteen hexadecimal digits.
         """
         digest = hashlib.sha256(np.ascontiguousarray(self.prototypes).data)
-        step = max(1, CHUNK_SIZE // self.X.shape[1])
+        step = block_length(self.X.shape[1])
         if self.validation_classes is not None:
             digest.update(self.validation_classes.astype(np.int64).data)
         for rows in (self.trainval, self.test_seen, self.test_unseen):
@@ -168,7 +177,8 @@ class Dataset:
         )
 
 
-def _row_numbers(rows: Any, n_samples: int, part: str) -> np.ndarray:
+def row_numbers(rows: Any, n_samples: int, part: str) -> np.ndarray:
+    """Check a list or a mask of rows."""
     rows = as_array([] if rows is None else rows)
     if rows.dtype == bool and rows.shape == (n_samples,):
         return np.flatnonzero(rows)

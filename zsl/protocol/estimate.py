@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import betaincinv, gammaln, ndtr, ndtri
 
 from zsl.protocol.held_out import HeldOut
-from zsl.protocol.outcome import best_trial
+from zsl.protocol.trials import best_trial
 
 # Class accuracies with mean p have a variance of at most p(1 - p). A few classes can agree by luck,
 # so their share of that limit is pooled with this share, counted as this many classes.

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from zsl.core.arrays import chunks
 from zsl.core.labelled import LabelledFeatures
-from zsl.protocol.dealing import draw_images
+from zsl.protocol.splits import class_folds, hold_out_images, rank_within_class
 
 # Scoring more held-out images than this a class, or a fold, hardly sharpens a choice.
 _MAX_PER_CLASS, _MAX_PER_FOLD = 200, 20_000
@@ -40,6 +41,31 @@ class Fold:
         return np.append(self.fitted.seen, self.unseen_classes)
 
 
+def deal_classes(data: LabelledFeatures, seed: int, n_folds: int = 4) -> list[np.ndarray]:
+    """Deal the seen classes into folds, as rows of the class table."""
+    places = _content_order(data)[1]
+    return [
+        np.flatnonzero(np.isin(places, f)) for f in class_folds(places[data.seen], seed, n_folds)
+    ]
+
+
+def _content_order(data: LabelledFeatures) -> tuple[np.ndarray, np.ndarray]:
+    """Return an order of the rows in use, and each class's place, that follow the features alone.
+
+    Seeded draws then depend neither on the order of rows and columns nor on the classes' names.
+    """
+    n_classes, labels = len(data.classes.values), data.y[data.rows]
+    if data.keeps_order:
+        return np.arange(len(labels)), np.arange(n_classes)
+    sizes = [
+        (np.abs(X).sum(axis=1, dtype=float), X.max(axis=1)) for _, X in chunks(data.X, data.rows)
+    ]
+    keys = np.hstack(sizes).astype(np.float32)
+    by_class = [np.bincount(labels, key, n_classes).astype(np.float32) for key in keys]
+    is_seen = np.isin(range(n_classes), data.seen)
+    return np.lexsort(keys), np.argsort(np.lexsort((*by_class, ~is_seen)))
+
+
 def make_folds(
     data: LabelledFeatures, held_out: list[np.ndarray], seed: int
 ) -> tuple[LabelledFeatures, list[Fold]]:
@@ -53,7 +79,11 @@ def make_folds(
         if not np.isin(classes, labels).all() or not 2 <= len(set(classes)) <= len(data.seen) - 2:
             raise ValueError("validation needs at least 2 training classes held out and 2 left in")
         groups[np.isin(labels, classes)] = number
-    held_back, ranks = draw_images(data, seed)
+    order, places = _content_order(data)
+    held_back, ranks = (
+        draw(places[labels][order], seed)[np.argsort(order)]
+        for draw in (hold_out_images, rank_within_class)
+    )
     parts = {group: rows[(groups == group) & ~held_back] for group in np.unique(groups)}
     all_parts = {**parts, "held back": rows[held_back]} if held_back.any() else parts
     # Sums are filed under the parts' names, which another split would use for other rows.

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from zsl.core.arrays import evenly
 from zsl.protocol.folds import Fold
-from zsl.protocol.splits import evenly
 
 #: The most new classes that held-out images are scored against.
 MAX_NEW_CLASSES = 1000
@@ -38,11 +38,20 @@ class HeldOut:
     shares: np.ndarray
 
     @classmethod
-    def of(cls, fold: Fold, rows: np.ndarray, classes: np.ndarray, scores: np.ndarray) -> "HeldOut":
+    def of(
+        cls,
+        fold: Fold,
+        rows: np.ndarray,
+        classes: np.ndarray,
+        scores: np.ndarray,
+        shares: np.ndarray,
+    ) -> "HeldOut":
         """Label the ``scores`` of what `sample` chose."""
         truth = pd.Index(classes).get_indexer(fold.fitted.y[fold.rows[rows]])
         fitted, known = np.isin(classes, fold.fitted.seen), np.isin(classes, fold.classes)
-        return cls(scores, truth, classes, fitted, ~known, fold.rows[rows], fitted)
+        return cls(
+            scores, truth, classes, fitted, ~known, fold.rows[rows], shares.astype(np.float32)
+        )
 
     def among(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the scores and true columns of the images whose class the mask keeps."""

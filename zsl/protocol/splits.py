@@ -33,9 +33,3 @@ def hold_out_images(labels: np.ndarray, seed: int) -> np.ndarray:
     """Mask a random fifth of each class: at least one image, but never its only one."""
     sizes = np.bincount(labels)[labels]
     return rank_within_class(labels, seed) < np.maximum(sizes // 5, sizes > 1)
-
-
-def evenly(values: np.ndarray, count: int) -> np.ndarray:
-    """Keep at most ``count`` of ``values``, at even steps."""
-    count = min(count, len(values))
-    return values[np.arange(count) * len(values) // max(count, 1)]

@@ -1,80 +1,239 @@
-"""Spread the trials of a search over workers, by the plain path or a method's fast one."""
+"""Fit each setting on each fold, and score the held-out rows."""
 
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 
-from zsl.core.answers import declares_fast_paths
-from zsl.core.metrics import Margins
+from zsl.core.arrays import take
+from zsl.core.fast_paths import FastPaths, hashable
+from zsl.core.linalg import blas_threads, one_thread
+from zsl.core.metrics import class_accuracies
+from zsl.core.preprocess import scale_prototypes
 from zsl.core.progress import progress
-from zsl.protocol import fast, plain
+from zsl.core.scoring import best_of, in_blocks
+from zsl.core.training import Training, prepare
+from zsl.protocol import models
 from zsl.protocol.folds import Fold
-from zsl.protocol.held_out import HeldOut
-from zsl.protocol.offsets import Wins
-from zsl.protocol.outcome import Setting
+from zsl.protocol.held_out import HeldOut, sample
+from zsl.protocol.margins import Margins
+from zsl.protocol.offsets import OffsetRanges
+from zsl.protocol.space import Setting
+
+# Up to this many settings, scoring each in full is cheaper than refitting the winner to do so, and
+# a shared basis does not repay its cost. Scoring in full takes time in step with classes squared.
+_FEW_SETTINGS, _FEW_CLASSES = 8, 1000
 
 
-class Trials(NamedTuple):
-    """The fields of each `Outcome`: accuracies for each fold, and the rest by (fold, setting)."""
+class Scored(NamedTuple):
+    """One trial's scores with no offset, and what its offset is chosen from, if it can have one."""
 
-    by_fold: list[np.ndarray]
-    margins: dict[tuple[int, int], Margins | Wins]
-    held_out: dict[tuple[int, int], HeldOut]
+    held_out: HeldOut
+    margins: Margins | OffsetRanges | None
 
 
-def run_trials(model: Any, folds: list[Fold], settings: list[Setting]) -> Trials:
-    """Try each setting on each fold. The margins cover at least each job's best setting."""
-    n_workers = effective_n_jobs(None)
-    if declares_fast_paths(model):
-        attempt = fast.try_settings
-        batches = fast.batches(model.fast_paths, settings, -(-n_workers // max(1, len(folds))))
-        if n_workers > 1:
-            _sum_once(model, folds, settings)
-    else:
-        attempt, batches = plain.try_settings, [[number] for number in range(len(settings))]
+@dataclass(frozen=True)
+class _PlainTrial:
+    """A model fitted by its own ``fit``, and scored by its own methods."""
+
+    model: Any
+    fold: Fold
+
+    def best(self) -> np.ndarray:
+        """Choose among the held-out classes for their images."""
+        data, classes = self.fold.fitted, self.fold.unseen_classes
+        candidates = models.candidates_for(self.model, data, classes)
+        return models.best_candidates(self.model, data.X, candidates, self.fold.unseen)
+
+    def scores(
+        self, places: np.ndarray, classes: np.ndarray, offset: float = 0
+    ) -> Iterator[np.ndarray]:
+        """Score ``fold.rows[places]`` against rows of the class table, in blocks."""
+        data, model = self.fold.fitted, self.model
+        if models.declared(model, "seen_offset") is not None:
+            model = models.with_offset(model, float(offset))
+        candidates = models.candidates_for(model, data, classes)
+        return models.score_chunks(model, data.X, candidates, self.fold.rows[places])
+
+    def shares(self, classes: np.ndarray) -> np.ndarray:
+        """Return what each class pays for a unit of offset, which an override may rescale."""
+        matches, learnt = (
+            self.fold.fitted.seen_numbers(classes),
+            models.declared(self.model, "offset_shares_"),
+        )
+        shares = (matches >= 0) * (1.0 if learnt is None else learnt[matches])
+        places = np.arange(min(50, len(self.fold.rows)))
+        before = np.concatenate(list(self.scores(places, classes)))
+        step = float(np.ma.masked_invalid(before).std()) or 1.0
+        paid = np.median(before - np.concatenate(list(self.scores(places, classes, step))), axis=0)
+        slope = np.median((paid - np.median(paid[shares == 0]))[shares > 0] / shares[shares > 0])
+        return shares * (slope / step if slope > 0 else 0)
+
+
+@dataclass(frozen=True)
+class _FastTrial:
+    """A model that has learnt from ``train``. ``X`` holds the fold's rows, preprocessed alike."""
+
+    model: Any
+    fold: Fold
+    train: Training
+    X: np.ndarray
+
+    def best(self) -> np.ndarray:
+        return best_of(self.scores(np.arange(len(self.fold.unseen)), self.fold.unseen_classes))
+
+    def scores(self, places: np.ndarray, classes: np.ndarray) -> Iterator[np.ndarray]:
+        data, whole_batch = self.fold.fitted, self.model.scores_by == "score_batch"
+        prototypes = self.train.shared(_scaled, tuple(classes))
+        parts = in_blocks(places, self.X.shape[1] + len(classes), whole_batch)
+        return self.model._compare(
+            (take(self.X, p) for p in parts), prototypes, data.seen_numbers(classes)
+        )
+
+    def shares(self, classes: np.ndarray) -> np.ndarray:
+        return self.model._offset_shares(self.fold.fitted.seen_numbers(classes))
+
+
+def _scaled(train: Training, classes: tuple[int, ...]) -> np.ndarray:
+    return scale_prototypes(train.prototype_map, train.data.classes.values[list(classes)])
+
+
+Trial = _PlainTrial | _FastTrial
+
+
+def run_trials(
+    model: Any, folds: list[Fold], settings: list[Setting]
+) -> tuple[list[np.ndarray], list[dict[int, Scored]]]:
+    """Return, for each fold, all accuracies and the full scores of at least its best setting.
+
+    Accuracies are (n_settings, n_held_out_classes), where NaN marks a fit that diverged.
+    """
+    batches = [[number] for number in range(len(settings))]
+    if paths := models.declared(model, "fast_paths"):
+        batches = _batches(paths, settings, -(-effective_n_jobs(None) // max(1, len(folds))))
+        # Summed here, the features' sums travel with each job and no worker repeats them.
+        for fold, batch in product(folds, batches if effective_n_jobs(None) > 1 else ()):
+            recipe = model.preprocessing.recipe(
+                settings[batch[0]].get("preprocess", model.preprocess)
+            )
+            fold.fitted.sums(fold.fitted.first_step(recipe))
     jobs = list(product(range(len(folds)), batches))
     outcomes = Parallel()(
-        delayed(attempt)(model, folds[fold], [settings[number] for number in batch])
+        delayed(_try_settings)(model, folds[fold], [settings[number] for number in batch])
         for fold, batch in progress(jobs, "Tuning")
     )
-    by_fold = [np.empty((len(settings), len(fold.unseen_classes))) for fold in folds]
-    trials = Trials(by_fold, {}, {})
-    for (fold, batch), outcome in zip(jobs, outcomes, strict=True):
-        by_fold[fold][batch] = outcome.accuracies
-        trials.margins.update({(fold, batch[n]): found for n, found in outcome.margins.items()})
-        trials.held_out.update({(fold, batch[n]): found for n, found in outcome.held_out.items()})
-    return trials
+    accuracies = [np.empty((len(settings), len(fold.unseen_classes))) for fold in folds]
+    scored: list[dict[int, Scored]] = [{} for _ in folds]
+    for (place, batch), (found, kept) in zip(jobs, outcomes, strict=True):
+        accuracies[place][batch] = found
+        scored[place] |= {batch[number]: one for number, one in kept.items()}
+    return accuracies, scored
 
 
-def chosen_trials(
-    model: Any, folds: list[Fold], trials: Trials, best: int, setting: Setting
-) -> tuple[list[Any], list[HeldOut]]:
-    """Gather what the chosen setting gave. The fast path refits where it kept another."""
-    margins = [found for (_, number), found in trials.margins.items() if number == best]
-    held_out = [found for (_, number), found in trials.held_out.items() if number == best]
-    if declares_fast_paths(model):
-        missing = [fold for n, fold in enumerate(folds) if (n, best) not in trials.held_out]
-        again = run_trials(model, missing, [setting])
-        margins, held_out = (
-            [*margins, *again.margins.values()],
-            [*held_out, *again.held_out.values()],
-        )
-    return margins, held_out
+def best_trial(accuracies: np.ndarray) -> int:
+    """Return the first row with the highest mean."""
+    means = accuracies.mean(axis=1)
+    if np.isnan(means).all():
+        raise FloatingPointError("training diverged for every setting: try preprocess='auto'")
+    return int(np.nanargmax(means))
 
 
-def score_held_out(model: Any, folds: list[Fold]) -> list[HeldOut]:
-    """Fit ``model``, as it is set, on each fold. The scores include its seen-class offset."""
-    if not declares_fast_paths(model):
-        found = Parallel()(delayed(plain.score_held_out)(model, fold) for fold in folds)
-        return [part for part in found if part]
-    parts = run_trials(model, folds, [{}]).held_out.values()
-    return [part.charged(model.seen_offset) for part in parts]
+def _try_settings(
+    model: Any, fold: Fold, settings: list[Setting]
+) -> tuple[np.ndarray, dict[int, Scored]]:
+    """Do `run_trials` on one fold, for settings that share a recipe."""
+    truth = np.searchsorted(fold.unseen_classes, fold.fitted.y[fold.unseen])
+    accuracies = np.full((len(settings), len(fold.unseen_classes)), np.nan)
+    keeps_all = len(settings) <= _FEW_SETTINGS and len(fold.fitted.seen) <= _FEW_CLASSES
+
+    def run(trials: Iterator[tuple[int, Trial]]) -> dict[int, Trial]:
+        kept: dict[int, Trial] = {}
+        with suppress(FloatingPointError):
+            for number, trial in trials:
+                accuracies[number] = class_accuracies(truth, trial.best() == truth)
+                kept[number] = trial
+                if not keeps_all:  # hundreds of fitted models would not fit in memory
+                    best = max(sorted(kept), key=lambda n: accuracies[n].mean())
+                    kept = {best: kept[best]}
+        return kept
+
+    is_fast = models.declared(model, "fast_paths")
+    first, *others = (_fast_trials if is_fast else _plain_trials)(model, fold, settings)
+    if others:
+        with one_thread(), ThreadPoolExecutor(1 + len(others)) as threads:
+            kept = {n: t for part in threads.map(run, [first, *others]) for n, t in part.items()}
+    else:
+        kept = run(first)
+    return accuracies, {number: _score_in_full(trial) for number, trial in kept.items()}
 
 
-def _sum_once(model: Any, folds: list[Fold], settings: list[Setting]) -> None:
-    """Sum the features here, so that the sums travel with each job and no worker repeats them."""
-    chosen = {setting.get("preprocess", model.preprocess) for setting in settings}
-    for fold, recipe in product(folds, map(model.preprocessing.recipe, chosen)):
-        fold.fitted.sums(fold.fitted.first_step(recipe))
+def _plain_trials(
+    model: Any, fold: Fold, settings: list[Setting]
+) -> list[Iterator[tuple[int, Trial]]]:
+    def fit(setting: Setting) -> Trial:
+        models.fit(twin := models.configured(model, setting), fold.fitted)
+        return _PlainTrial(twin, fold)
+
+    return [enumerate(map(fit, settings))]
+
+
+def _fast_trials(
+    model: Any, fold: Fold, settings: list[Setting]
+) -> list[Iterator[tuple[int, Trial]]]:
+    """Preprocess once, and return the trials of each thread."""
+    paths, twins = (
+        model.fast_paths,
+        [copy(model) for _ in settings],
+    )  # `clone` outlasts a closed form
+    for twin, setting in zip(twins, settings, strict=True):
+        vars(twin).update(setting)
+    train, numbers = prepare(twins[0], fold.fitted), {id(t): n for n, t in enumerate(twins)}
+    X, n_threads = np.concatenate(list(train.blocks(fold.rows)), dtype=np.float32), 1
+    if paths.basis and len(settings) > _FEW_SETTINGS:
+        # In that basis the matrices are too small for BLAS to share out, so threads share settings.
+        (train, X), n_threads = paths.basis.rotate(train, twins, X), blas_threads()
+
+    def trials(batch: list[int]) -> Iterator[tuple[int, Trial]]:
+        for fitted in paths.learn_all(train, [twins[number] for number in batch]):
+            yield numbers[id(fitted)], _FastTrial(copy(fitted), fold, train, X)
+            fitted._forget()
+
+    return list(map(trials, _batches(paths, settings, n_threads)))
+
+
+def _score_in_full(trial: Trial) -> Scored:
+    """Score a sample against all classes, and all rows against the fitted and held-out classes."""
+    fold, (places, sampled) = trial.fold, sample(trial.fold)
+    scores = np.concatenate(list(trial.scores(places, sampled)))
+    held_out = HeldOut.of(fold, places, sampled, scores, trial.shares(sampled))
+    classes, shares = fold.classes, trial.shares(fold.classes)
+    if not (len(fold.seen) and shares.any()):
+        return Scored(held_out, None)
+    truth = pd.Index(classes).get_indexer(fold.fitted.y[fold.rows])
+    blocks = trial.scores(np.arange(len(truth)), classes)
+    if models.declared(trial.model, "offset_shares_") is not None:
+        return Scored(held_out, OffsetRanges.of_blocks(blocks, truth, shares).relabel(classes))
+    margins = Margins.of_blocks(blocks, truth, shares > 0).relabel(classes)
+    return Scored(held_out, replace(margins, margin=margins.margin / shares.max()))
+
+
+def _batches(paths: FastPaths, settings: Sequence[Setting], n_workers: int) -> list[list[int]]:
+    """Group settings by recipe. Split further only to occupy workers, and never within a run."""
+    shared = paths.checkpoints and paths.checkpoints.setting
+    recipes: dict[str | None, dict[tuple, list[int]]] = {}
+    for number, setting in enumerate(settings):
+        run = tuple((name, hashable(value)) for name, value in setting.items() if name != shared)
+        recipes.setdefault(setting.get("preprocess", ""), {}).setdefault(run, []).append(number)
+    pieces = -(-n_workers // len(recipes))
+    return [
+        sorted(number for place in piece for number in runs[place])
+        for runs in (list(recipe.values()) for recipe in recipes.values())
+        for piece in np.array_split(range(len(runs)), min(pieces, len(runs)))
+    ]

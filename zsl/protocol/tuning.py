@@ -6,20 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from zsl.app.names.weights import with_names
-from zsl.core.answers import declares_fast_paths, fit
-from zsl.core.estimator import Folds, Grid, ZeroShotEstimator
+from zsl.core import seam
+from zsl.core.estimator import Grid, Kept, ZeroShotEstimator
 from zsl.core.labelled import LabelledFeatures
-from zsl.core.parameters import set_tuned
-from zsl.core.training import check_size
-from zsl.protocol.dealing import deal_classes
 from zsl.protocol.estimate import Estimate, estimate_accuracy
-from zsl.protocol.folds import Fold, make_folds
+from zsl.protocol.folds import Fold, deal_classes, make_folds
 from zsl.protocol.held_out import HeldOut
-from zsl.protocol.offsets import Wins
-from zsl.protocol.outcome import best_trial
-from zsl.protocol.space import fixed_settings, list_settings, seeded
-from zsl.protocol.trials import chosen_trials, run_trials, score_held_out
+from zsl.protocol.models import all_settings, declared, fit, set_tuned
+from zsl.protocol.space import Setting, fixed_settings, list_settings, seeded, unwrapped
+from zsl.protocol.trials import best_trial, run_trials
 from zsl.settings import check_settings
 
 # Folds are dealt again until this many classes have been held out, counting repeats.
@@ -58,20 +53,20 @@ def tune(
 ) -> Tuning:
     """Choose settings and the seen-class offset on held-out classes, and refit a clone on all.
 
-    Settings that differ from their defaults stay as they are, as do those named in ``pinned``.
+    Settings that you gave stay as they are, as do those named in ``pinned``.
     Those that an earlier search chose are searched again.
     Work goes through joblib: wrap the call in ``joblib.parallel_config`` to spread it.
 
     Parameters
     ----------
-    model : ZeroShotEstimator
+    model : ZeroShotEstimator, or a Pipeline that ends in one
         It is left unchanged.
     X, y, prototypes
         As for `ZeroShotEstimator.fit`.
     space : dict of lists, or a list of them, optional
         Values to try in place of the method's own grid.
     pinned : list of str
-        Settings to leave alone, even at their default values.
+        Further settings to leave alone.
     validation_classes : array, optional
         Classes to hold out, named as in ``y``. By default the classes are dealt into folds.
     seed : int
@@ -93,53 +88,64 @@ def tune(
     """
     data = LabelledFeatures.of(X, y, prototypes)
     model = seeded(model, seed, pinned)
-    check_settings(model)
-    check_size(model, data)
+    check_settings(model, all_settings(model))
+    declared(model, "check_size")(len(data.seen), data.X.shape[1])
     fixed = fixed_settings(model, pinned)
     settings = list_settings(model, space, fixed)
-    searched_groups, other_groups = _class_groups(model, data, validation_classes, seed)
-    data, folds = make_folds(data, searched_groups, seed)
+    data, by_fold, found = search(model, data, settings, validation_classes, seed)
+    accuracies, searched = np.hstack(by_fold), found.held_out[: len(by_fold)]
+    chosen = settings[best_trial(accuracies)]
+    set_tuned(model, chosen)
 
-    # Choose the settings, and then the offset.
-    trials = run_trials(model, folds, settings)
-    accuracies = np.hstack(trials.by_fold)
-    best = best_trial(accuracies)
-    set_tuned(model, settings[best])
-    margins, kept_scores = chosen_trials(model, folds, trials, best, settings[best])
-    offset_is_free = "seen_offset" not in fixed | settings[best].keys()
-    choose_offset = offset_is_free and all(len(fold.seen) for fold in folds)
-    if choose_offset and margins:
-        set_tuned(model, {"seen_offset": margins[0].join(margins).best_offset()})
-
-    # Score held-out classes as chosen. Only the fast path has kept the search's scores.
-    if declares_fast_paths(model):
-        searched = [part.charged(model.seen_offset) for part in kept_scores]
-    else:
-        searched = score_held_out(model, folds)
-    held_out = list(searched)
-    if validation_classes is None:
-        for more in _further_folds(data, other_groups, accuracies.shape[1], seed):
-            held_out += score_held_out(model, more)
-
-    # Refit on all classes, and calibrate on those scores.
     fit(model, data)
-    if declares_fast_paths(model) and model.name_evidence_:
-        held_out = _calibrate_with_names(model, data, held_out, choose_offset)
-    elif isinstance(model, ZeroShotEstimator):
-        model._calibrate(held_out)
+    if declared(model, "name_evidence_"):
+        found = seam.names().with_names(model, data, found)
+    if found.offset is not None and "seen_offset" not in fixed | chosen.keys():
+        set_tuned(model, {"seen_offset": found.offset})
+    if isinstance(model, ZeroShotEstimator) and model._kept:
+        model._kept = Kept(model._kept.model, data.sample(1000), found)
     table = pd.DataFrame(settings).assign(accuracy=accuracies.mean(axis=1))
-    return Tuning(model, table, estimate_accuracy(trials.by_fold, searched, held_out))
+    return Tuning(unwrapped(model), table, estimate_accuracy(by_fold, searched, found.held_out))
 
 
-def _class_groups(
-    model: Any, data: LabelledFeatures, validation_classes: Any, seed: int
-) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Return the groups of classes that the search holds out in turn, and the other groups."""
-    if validation_classes is not None:
-        return [data.classes.rows_of(validation_classes)], []
-    n_folds = getattr(model, "search_folds", Folds()).n_folds
-    groups = deal_classes(data, seed, max(4, n_folds))
-    return groups[:n_folds], groups[n_folds:]
+class Search(NamedTuple):
+    """The best setting's scores on each fold with no offset, and the offset that suits them.
+
+    ``known`` holds the scores without the table's new classes, which must choose nothing.
+    """
+
+    held_out: list[HeldOut]
+    offset: float | None
+    known: list[HeldOut]
+
+
+def search(
+    model: Any, data: LabelledFeatures, settings: list[Setting], validation_classes: Any, seed: int
+) -> tuple[LabelledFeatures, list[np.ndarray], Search]:
+    """Try the settings. Also return ``data`` with its sums so far, and each fold's accuracies."""
+    if validation_classes is None:
+        n_folds = declared(model, "search_folds").n_folds
+        groups = deal_classes(data, seed, max(4, n_folds))
+    else:
+        n_folds, groups = 1, [data.classes.rows_of(validation_classes)]
+    data, folds = make_folds(data, groups[:n_folds], seed)
+    by_fold, kept = run_trials(model, folds, settings)
+    best = best_trial(accuracies := np.hstack(by_fold))
+
+    def rerun(folds: list[Fold]) -> list[Any]:
+        return [
+            one for fold in run_trials(model, folds, [settings[best]])[1] for one in fold.values()
+        ]
+
+    again = iter(rerun([fold for fold, own in zip(folds, kept, strict=True) if best not in own]))
+    scored = [own[best] if best in own else next(again) for own in kept]
+    margins: list[Any] = [one.margins for one in scored]
+    offset = margins[0].join(margins).best_offset() if all(margins) else None
+    if validation_classes is None:
+        for more in _further_folds(data, groups[n_folds:], accuracies.shape[1], seed):
+            scored += rerun(more)
+    held_out = [one.held_out for one in scored]
+    return data, by_fold, Search(held_out, offset, [part.without_new() for part in held_out])
 
 
 def _further_folds(
@@ -154,17 +160,3 @@ def _further_folds(
         n_folds += len(groups)
         seed += 1
         groups = deal_classes(data, seed)
-
-
-def _calibrate_with_names(
-    model: Any, data: LabelledFeatures, parts: list[HeldOut], choose_offset: bool
-) -> list[HeldOut]:
-    """Add the names that a fast search left out of its scores, calibrate, and return the sums."""
-    without_offset = [part.charged(-model.seen_offset) for part in parts]
-    # The table's new classes may be a benchmark's test classes, so they choose nothing.
-    known = [with_names(model.name_evidence_, data, p.without_new()) for p in without_offset]
-    if choose_offset:
-        wins = [Wins.of_blocks([p.scores], p.truth, p.shares).relabel(p.classes) for p in known]
-        set_tuned(model, {"seen_offset": Wins.join(wins).best_offset()})
-    model._calibrate([part.charged(model.seen_offset) for part in known])
-    return [with_names(model.name_evidence_, data, part) for part in without_offset]

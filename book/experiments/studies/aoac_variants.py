@@ -18,10 +18,8 @@ def _on_validation_classes(lab: Lab, space: list[Grid]) -> list[float]:
     """Return each setting's accuracy on held-out training classes. No test row is read."""
     data = lab.data()
     held_out = data.validation(lab.seed).unseen_classes
-    X, y, prototypes = data.X[data.trainval], data.y[data.trainval], data.prototypes.to_numpy()
-    tuning = zsl.tune(
-        zsl.AOAC(), X, y, prototypes, space=space, validation_classes=held_out, seed=lab.seed
-    )
+    training = data.training()
+    tuning = zsl.tune(zsl.AOAC(), training, space=space, validation_classes=held_out, seed=lab.seed)
     return tuning.trials["accuracy"].tolist()
 
 

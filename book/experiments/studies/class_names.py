@@ -13,9 +13,10 @@ from zsl.app.names.embedding import embed_names, text_part
 from zsl.app.names.wording import class_texts
 from zsl.benchmarks import data_root
 from zsl.core.linalg import unit_rows
-from zsl.core.metrics import Margins, class_accuracies
+from zsl.core.metrics import class_accuracies
 from zsl.methods import DEFAULT_METHOD
 from zsl.protocol.dataset import Dataset
+from zsl.protocol.margins import Margins
 
 #: The feature set that SigLIP's is joined to.
 JOINED_TO = "dinov2_small"

@@ -9,7 +9,8 @@ from book.experiments.lab import SENTENCES, WORDS, Lab, Record, measured
 from book.experiments.studies import experiment
 from zsl.methods import DEFAULT_METHOD, METHODS
 from zsl.protocol.dataset import Dataset
-from zsl.protocol.evaluate import Evaluation, score
+from zsl.protocol.evaluate import score
+from zsl.protocol.result import Evaluation
 
 #: The rivals in the papers' tables that we have.
 AOAC_TABLE_1 = ("sms", "rkt", "sae")

@@ -21,10 +21,11 @@ from book.experiments.studies import experiment
 from zsl.app.confidence.calibration import calibration_error
 from zsl.app.files.cells import TableNotice
 from zsl.app.reports.traits import Traits
+from zsl.core.arrays import evenly
 from zsl.core.metrics import per_class_accuracy
 from zsl.methods import DEFAULT_METHOD
 from zsl.protocol.dataset import Dataset
-from zsl.protocol.splits import class_folds, evenly, rank_within_class
+from zsl.protocol.splits import class_folds, rank_within_class
 
 KNOWN_COUNTS, NEW_COUNTS = (6, 10, 20, 40), (2, 5, 12, 30)
 ORDINARY = "ordinary rows"
@@ -49,7 +50,10 @@ def trials(
     folds = class_folds(whole.y[whole.trainval], lab.seed)[: lab.size(1, n_folds)]
     for fold, classes in enumerate(folds):
         data = replace(whole, validation_classes=classes).validation(lab.seed)
-        model, rows = lab.run(method, data=data, tune=tune).model, data.test_unseen
+        # The cache drops the rows from which an untuned model would measure its probabilities.
+        plain = zsl.make_model(method)
+        model = lab.run(method, data=data, tune=True).model if tune else plain.fit(data.training())
+        rows = data.test_unseen
         y = np.searchsorted(classes, data.y[rows])
         yield Trial(fold, model, data, data.X[rows], y, data.prototypes.iloc[classes])
 
@@ -137,7 +141,7 @@ def reasons(lab: Lab) -> Iterator[Record]:
     """Swap three traits between prediction and runner-up, and see how often the answer turns."""
     for trial in trials(lab, n_folds=2):
         rng, X, table = np.random.default_rng(lab.seed), evenly(trial.X, 60), trial.candidates
-        traits, turned = Traits.of(trial.model, table), []
+        turned = []
         for row, found in zsl.explain(trial.model, X, table).groupby("row"):
             pair = table.loc[found.iloc[0][["prediction", "runner_up"]]].to_numpy()
             gaps = np.abs(pair[0] - pair[1])
@@ -149,7 +153,7 @@ def reasons(lab: Lab) -> Iterator[Record]:
             swapped = [
                 np.where(np.isin(range(len(gaps)), c), pair[::-1], pair) for c in choices.values()
             ]
-            scores = trial.model.decision_function(X[[row]], traits.unnamed(np.vstack(swapped)))[0]
+            scores = trial.model.decision_function(X[[row]], np.vstack(swapped))[0]
             turned.append(dict(zip(choices, 100.0 * (scores[1::2] > scores[::2]), strict=True)))
         yield Record(DEFAULT_METHOD, pd.DataFrame(turned).mean().to_dict(), seed=trial.fold)
 
@@ -181,6 +185,6 @@ def _loss(trial: Trial, names: Any) -> float:
     values = traits.classes.values
     columns = [column for name in names for column in traits.columns[name]]
     blanked = np.where(np.isin(range(values.shape[1]), columns), values.mean(axis=0), values)
-    scores = (trial.model.decision_function(trial.X, traits.unnamed(v)) for v in (values, blanked))
+    scores = (trial.model.decision_function(trial.X, v) for v in (values, blanked))
     before, after = (per_class_accuracy(trial.y, found.argmax(axis=1)) for found in scores)
     return before - after

@@ -9,7 +9,6 @@ import numpy as np
 import zsl
 from book.experiments.lab import Lab, Record
 from book.experiments.studies import experiment
-from zsl.core.labelled import LabelledFeatures
 from zsl.core.metrics import class_accuracies
 from zsl.methods import DEFAULT_METHOD
 from zsl.protocol.dataset import Dataset
@@ -25,7 +24,7 @@ SIZES = {1: "1 to 2", 3: "3 to 9", 10: "10 or more"}
 def fitted(data: Dataset, rows: np.ndarray, tune: bool, seed: int, **settings: Any) -> Any:
     """Fit the default method on some rows, as `zsl fit` would if ``tune``."""
     model = zsl.make_model(**settings)
-    images = LabelledFeatures.of(data.X, data.y, data.prototypes, rows)
+    images = replace(data.training(), parts={"all": rows})
     return zsl.tune(model, images, seed=seed).model if tune else model.fit(images)
 
 

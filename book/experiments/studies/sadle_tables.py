@@ -13,7 +13,7 @@ from zsl.benchmarks.xlsa17 import OFFICIAL_SETS, find_folder, load_split
 from zsl.core.linalg import unit_rows
 from zsl.methods.sadle import CHECKPOINTS
 from zsl.protocol.dataset import Dataset
-from zsl.protocol.evaluate import Evaluation
+from zsl.protocol.result import Evaluation
 from zsl.protocol.splits import rank_within_class
 
 FULL, AUTOENCODER = "CE, LE, CLFR, SA", "AE, LE, CLFR, SA"

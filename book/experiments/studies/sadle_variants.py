@@ -13,7 +13,8 @@ from zsl.core.metrics import class_accuracies
 from zsl.methods.transductive.continuation import fit_transductive
 from zsl.methods.transductive.refinement import refine
 from zsl.protocol.dataset import Dataset
-from zsl.protocol.evaluate import Evaluation, score
+from zsl.protocol.evaluate import score
+from zsl.protocol.result import Evaluation
 
 #: The values of ``means``, and what the book calls them.
 MEANS = {

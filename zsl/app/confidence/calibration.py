@@ -1,12 +1,12 @@
 """From scores to probabilities: a softmax whose sharpness makes confidence equal accuracy."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import softmax
 
-from zsl.core.linalg import unit_rows
 from zsl.protocol.held_out import HeldOut
 
 #: Scores (n, n_classes), and each row's true column.
@@ -14,8 +14,6 @@ Answers = tuple[np.ndarray, np.ndarray]
 
 # The search for a sharpness spans e to these powers, in units of the scores' spread.
 _LOG_RANGE = (-7.0, 5.0)
-# For `imitate_held_out`, with descriptions of unit length.
-_RIDGE, _N_FOLDS = 0.3, 4
 
 
 @dataclass(frozen=True)
@@ -27,35 +25,47 @@ class Calibration:
     among_new, among_all : float
         The sharpness where no candidate is a seen class, and where some are.
     held_out : bool
-        Whether it was measured on held-out classes, or only imitated after a plain ``fit``.
+        False where version 0.2 only guessed it, after a plain ``fit``.
+    offset : float or None
+        The seen-class offset that it was measured with. None stands for the model's own.
     """
 
     among_new: float
     among_all: float
-    held_out: bool
+    held_out: bool = True
+    offset: float | None = None
 
     @classmethod
-    def measured(cls, parts: list[HeldOut], refitted: Answers) -> "Calibration":
+    def measured(cls, parts: list[HeldOut], refitted: Answers, offset: float) -> "Calibration":
         """Fit to held-out scores. ``refitted`` holds the final model's, on training images."""
-        among_new = fit_sharpness([part.among(~part.fitted & ~part.new) for part in parts])
-        among_all = fit_sharpness([part.among(~part.new) for part in parts])
+        among_new = fit_sharpness([part.among(~part.fitted) for part in parts])
+        among_all = fit_sharpness([(part.scores, part.truth) for part in parts])
         # Some methods' scores shrink as the refit adds classes. A rise is ignored, since images
         # that a model was fitted on always score wider apart than others.
         in_folds = [part.among(part.fitted) for part in parts if part.fitted[part.truth].any()]
         scale = max(1, spread(in_folds) / spread([refitted])) if in_folds else 1
-        return cls(scale * among_new, scale * among_all, held_out=True)
+        return cls(scale * among_new, scale * among_all, offset=offset)
 
-    @classmethod
-    def imitated(cls, answers: Answers, prototypes: np.ndarray) -> "Calibration":
-        """Fit to the scores of training images, given their classes' scaled descriptions."""
-        parts = imitate_held_out(answers, prototypes)
-        sharpness = fit_sharpness(parts) * spread(parts) / spread([answers])
-        return cls(sharpness, sharpness, held_out=False)
+    def probabilities(self, scores: np.ndarray, any_seen: bool, shift: Any = 0.0) -> np.ndarray:
+        """Turn scores (n, n_candidates) into rows that sum to 1, with the best score first.
 
-    def probabilities(self, scores: np.ndarray, any_seen: bool) -> np.ndarray:
-        """Turn scores (n, n_candidates) into rows that sum to 1, in the same order."""
-        sharpness = self.among_all if any_seen else self.among_new
-        return softmax(np.multiply(scores, sharpness, dtype=np.float64), axis=1)
+        ``shift`` takes the scores from the model's own offset to the calibrated one. Where another
+        class then leads, the row is flattened until the prediction has just its own probability.
+        """
+        sharpness, best = self.among_all if any_seen else self.among_new, scores.argmax(axis=1)
+        chances = softmax(np.multiply(scores + shift, sharpness, dtype=np.float64), axis=1)
+        if (rows := np.flatnonzero(chances.argmax(axis=1) != best)).size:
+            chances[rows] = _flattened(sharpness * scores[rows], chances[rows, best[rows]])
+        return chances
+
+
+def _flattened(logits: np.ndarray, top: np.ndarray) -> np.ndarray:
+    """Return softmax(t logits), with each row's t bisected until its highest value is ``top``."""
+    gaps, log_t = logits - logits.max(axis=1, keepdims=True), np.full((len(top), 1), -6.0)
+    for step in 4 / 2 ** np.arange(12):
+        too_sure = np.exp(np.maximum(np.exp(log_t) * gaps, -30)).sum(axis=1) * top < 1
+        log_t += np.where(too_sure, -step, step)[:, None]
+    return softmax(np.exp(log_t) * gaps, axis=1)
 
 
 def fit_sharpness(parts: list[Answers]) -> float:
@@ -81,26 +91,6 @@ def spread(parts: list[Answers]) -> float:
     """Return the mean standard deviation within a row of scores, or 1 if they are all equal."""
     deviations = [np.ma.masked_invalid(scores).std(axis=1) for scores, _ in parts]
     return float(np.ma.concatenate(deviations).mean()) or 1.0
-
-
-def imitate_held_out(answers: Answers, prototypes: np.ndarray) -> list[Answers]:
-    """Guess, with no refit, how training images would score had their classes been held out.
-
-    A group of columns is replaced by its ridge regression on the others, through the descriptions.
-    """
-    scores, truth = answers
-    scores = scores - scores.mean(axis=1, keepdims=True)
-    centred = unit_rows(prototypes - prototypes.mean(axis=0))
-    kernel, n_folds = centred @ centred.T, min(_N_FOLDS, max(1, len(centred) // 2))
-    if n_folds == 1:
-        return [answers]
-    parts = []
-    for fold in range(n_folds):
-        out = np.arange(len(kernel)) % n_folds == fold
-        penalised = kernel[np.ix_(~out, ~out)] + _RIDGE * np.eye((~out).sum())
-        weights, rows = np.linalg.solve(penalised, kernel[np.ix_(~out, out)]), out[truth]
-        parts.append((scores[np.ix_(rows, ~out)] @ weights, np.cumsum(out)[truth[rows]] - 1))
-    return parts
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray, n_bins: int = 10) -> float:

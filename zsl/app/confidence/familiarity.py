@@ -12,8 +12,8 @@ _MAX_DIRECTIONS, _N_FOLDS = 48, 4
 _DEVIATIONS, _ODDEST = 3.0, 0.002
 # An encoder may give all its vectors one length, so a length may always be off by this factor.
 _LENGTH_SLACK = 1.4
-# With this many rows, three deviations reach past any stranger. The oddest held-out row is the
-# limit instead, which one ordinary row in n + 1 exceeds.
+# With this few rows, mean + 3 deviations is so high that no row exceeds it. The limit is then the
+# oddest held-out row, which one ordinary row in n + 1 exceeds.
 _FEW_ROWS = range(20, 61)
 # Smaller shares of a squared length are rounding error in float32.
 _ROUNDING = 1e-5
@@ -51,7 +51,8 @@ class Familiarity:
     def flags(self, X: np.ndarray) -> np.ndarray:
         """Mark the rows that have an odd length, or lie unusually far outside the basis."""
         outside = _outside(X, self.basis) > self.max_outside * (1 + _ROUNDING)
-        return outside | odd_length(X, self.lengths)
+        lengths = _lengths(X)
+        return outside | (lengths < self.lengths[0]) | (lengths > self.lengths[1])
 
 
 def usual_lengths(X: np.ndarray) -> tuple[float, float]:
@@ -60,12 +61,6 @@ def usual_lengths(X: np.ndarray) -> tuple[float, float]:
     logs = np.log(lengths[lengths > 0]) if lengths.any() else np.zeros(1)
     low, high = np.exp(_limits(logs, np.log(_LENGTH_SLACK)))
     return (0.0 if np.mean(lengths == 0) > _ODDEST else float(low)), float(high)
-
-
-def odd_length(X: np.ndarray, usual: tuple[float, float]) -> np.ndarray:
-    """Mark the rows whose length is outside the ``usual`` range."""
-    lengths = _lengths(X)
-    return (lengths < usual[0]) | (lengths > usual[1])
 
 
 def _lengths(X: np.ndarray) -> np.ndarray:

@@ -6,9 +6,9 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from zsl.app.encoders.identity import parts
-from zsl.app.files.encoded import Encoded
 from zsl.app.files.features import Features
 
 
@@ -65,17 +65,15 @@ def as_rows(X: Any, identity: str | None, width: int) -> Any:
                 "up with the list; zsl.extract leaves such files out, and gives the others' ids"
             )
         return features.X
-    if isinstance(X, Features | Encoded) and X.encoder and identity:
+    if isinstance(X, Features) and X.encoder and identity:
         check_encoder("X", X.encoder, identity)
     if isinstance(X, Features):
         return X.named()
-    if getattr(X, "shape", None) == (width,):
-        return X.to_frame().T if hasattr(X, "to_frame") else X[None]
-    is_vector = isinstance(X, list | tuple) and len(X) == width and np.isscalar(X[0])
-    return np.array([X]) if is_vector else X
+    is_one_row = isinstance(X, pd.Series) and len(X) == width
+    return X.to_frame().T if is_one_row else X
 
 
 def _names_files(X: Any) -> bool:
-    if isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1:
+    if isinstance(X, list | tuple | np.ndarray | pd.Series | pd.Index):
         X = next(iter(X), None)
     return isinstance(X, str | os.PathLike)

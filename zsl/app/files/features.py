@@ -18,7 +18,6 @@ from zsl.app.files.arrays import (
     read_numpy_features,
 )
 from zsl.app.files.cells import TABLE_SUFFIXES, Sheet, read_sheet
-from zsl.app.files.encoded import Encoded
 from zsl.app.files.feature_tables import FeatureColumns, feature_matrix
 from zsl.app.files.headings import Roles
 from zsl.app.files.labels import join_labels
@@ -28,8 +27,6 @@ from zsl.core.arrays import as_matrix, chunks
 FEATURE_SUFFIXES = (*TABLE_SUFFIXES, ".npy", ".npz", ".mat")
 # A table has no place for metadata that survives a spreadsheet, except its column names.
 _EXTRACTED = re.compile(r"zsl(\d+) (.+@[0-9a-f]+):(\d+)", re.IGNORECASE)
-# Marks a data frame all of whose columns are known to be features.
-_IS_READ = "zsl_features"
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,20 @@ class Features:
         return len(self.X)
 
     def __getitem__(self, key: Any) -> Any:
-        return Encoded.of(self.X, self.encoder)[key]
+        """Return some rows with their ids, labels and encoder. Any other index gives an array."""
+        rows, *columns = key if isinstance(key, tuple) else (key,)
+        if (
+            any(c is not ... and str(c) != str(slice(None)) for c in columns)
+            or self.X[rows].ndim != 2
+        ):
+            return self.X[key]
+        places = np.arange(len(self))[rows]
+        ids, labels = (texts and [texts[n] for n in places] for texts in (self.ids, self.labels))
+        numbers = None if self.rows is None else self.rows[places]
+        return replace(self, X=self.X[rows], ids=ids, labels=labels, rows=numbers, skipped={})
+
+    def copy(self) -> "Features":
+        return replace(self, X=self.X.copy())
 
     def __repr__(self) -> str:
         return f"Features({self.source}: {len(self):,} x {self.shape[1]:,}, by {self.encoder})"
@@ -71,7 +81,7 @@ class Features:
     def named(self, columns: list[str] | None = None) -> Any:
         """Return ``X``, uncopied, as a data frame if its columns have names."""
         columns = columns or self.columns
-        return self.X if columns is None else named_features(self.X, columns)
+        return self.X if columns is None else pd.DataFrame(self.X, columns=columns, copy=False)
 
     def frame(self) -> pd.DataFrame:
         """Return the table that `read_features` reads back."""
@@ -87,17 +97,10 @@ class Features:
         return {"features": self.X, "format_version": FORMAT_VERSION, **given}
 
 
-def named_features(X: np.ndarray, columns: list[str]) -> pd.DataFrame:
-    """Put names over a matrix, uncopied, in a data frame that `is_unread` passes over."""
-    frame = pd.DataFrame(X, columns=columns, copy=False)
-    frame.attrs[_IS_READ] = len(columns)
-    return frame
-
-
 def is_unread(X: Any) -> bool:
     """Say whether ``X`` is a feature file, or a data frame whose headings may need sorting out."""
     if isinstance(X, pd.DataFrame):
-        return X.columns.dtype.kind == "O" and X.attrs.get(_IS_READ) != X.shape[1] and len(X) > 0
+        return X.columns.dtype.kind == "O" and len(X) > 0
     is_path = isinstance(X, str | PathLike)
     return is_path and Path(X).suffix.lower() in FEATURE_SUFFIXES and not Path(X).is_dir()
 

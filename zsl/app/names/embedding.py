@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import pandas as pd
 from zsl.app.encoders.identity import Part, parts
 from zsl.app.names.wording import class_texts
 from zsl.app.tables.description import TEXT, Description
+from zsl.app.tables.reading import Tidy
 from zsl.core.spelling import respell
 
 _NEEDS_TEXT_SIDE = (
@@ -43,47 +43,35 @@ def made_from_names(columns: list[str] | None, part: Part) -> bool:
     return columns == _columns(part)
 
 
-def is_bare(table: Any) -> bool:
-    """Say whether a table only lists names: as a list, or as the index of an empty data frame."""
-    if isinstance(table, pd.DataFrame):
-        return not table.shape[1]
-    is_list = isinstance(table, list | tuple) or getattr(table, "ndim", None) == 1
-    return is_list and len(table) > 0 and all(isinstance(name, str) for name in table)
-
-
 def with_texts(
-    table: Any,
+    read: Tidy,
     encoder: str | None,
     fitted: Mapping[str, str] | None = None,
     stored: Mapping[str, np.ndarray] | None = None,
-) -> Any:
-    """Make a tidy or bare table carry its descriptions, and embed them if it has nothing else.
+) -> Tidy:
+    """Note a table's texts, and embed them if it has nothing else.
 
     For candidates, ``fitted`` gives the text of each class at ``fit``. ``stored`` gives those
     texts' vectors if the model was fitted on nothing else, and so can use no other column.
     """
-    if is_bare(table) and not isinstance(table, pd.DataFrame):
-        table = pd.DataFrame(index=list(table))
+    table, description = read
     if not isinstance(table, pd.DataFrame) or not len(table):
-        return table
+        return read
     part, has_traits = text_part(encoder), len(table.columns) > (TEXT in table.columns)
     if part is None:
         if not has_traits and fitted is None:
             raise ValueError(_NEEDS_TEXT_SIDE)
-        return table
-    description = Description.on(table) or Description()
+        return read
     texts = _texts(table, description, fitted or {})
     if (stored and _columns(part)[0] not in table) or (fitted is None and not has_traits):
         vectors = embed_names(part, class_texts(table.index, texts), stored)
         table = pd.DataFrame(vectors, table.index, _columns(part))
         description = replace(description, kinds={}, units={}, levels={})
-    elif not texts:
-        return table
-    return replace(description, texts=texts).attach(table.copy(deep=False))
+    return Tidy(table, replace(description, texts=texts))
 
 
 def _texts(table: pd.DataFrame, carried: Description, fitted: Mapping[str, str]) -> dict[str, str]:
-    """Find each class's text: in the column, or else as the table carries it, or else as at fit."""
+    """Find each class's text: in the column, or else as its reading has it, or else as at fit."""
     names, texts = list(map(str, table.index)), {}
     if not isinstance(table.index, pd.RangeIndex):
         spelt = zip(names, respell(names, fitted), strict=True)

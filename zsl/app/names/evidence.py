@@ -8,7 +8,7 @@ import numpy as np
 from zsl.app.names.embedding import embed_names, made_from_names, text_part
 from zsl.app.names.fusion import Weights, fuse
 from zsl.app.names.wording import class_texts, is_code
-from zsl.app.tables.classes import Classes
+from zsl.core.classes import Candidates
 from zsl.core.linalg import unit_rows
 
 
@@ -31,14 +31,15 @@ class NameEvidence:
     vectors: np.ndarray
     weights: tuple[float, ...] = ()
 
-    def matcher(self, classes: Classes, seen: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    def matcher(self, candidates: Candidates) -> Callable[[np.ndarray], np.ndarray]:
         """Return a function from raw features to their cosines (n, n_classes) with the names.
 
         The column of a code, such as "sp. 17", is NaN.
         """
         part = text_part(self.encoder)
         assert part is not None
-        texts = class_texts(classes.index, classes.description.texts)
+        classes, seen = candidates.classes, candidates.seen
+        texts = candidates.texts or class_texts(classes.index, {})
         named = ~np.array([is_code(text) for text in texts])
         if made_from_names(classes.columns, part):
             # With neither pictures nor attributes, a class has only its vector to be judged by.
@@ -52,13 +53,9 @@ class NameEvidence:
         return lambda X: unit_rows(X[:, part.columns]) @ columns
 
     def add_to(
-        self,
-        blocks: Iterable[np.ndarray],
-        X: Iterable[np.ndarray],
-        classes: Classes,
-        seen: np.ndarray,
+        self, blocks: Iterable[np.ndarray], X: Iterable[np.ndarray], candidates: Candidates
     ) -> Iterator[np.ndarray]:
         """Add the evidence to ``blocks`` of scores, given the same blocks of raw features."""
-        cosines = map(self.matcher(classes, seen), X)
+        cosines = map(self.matcher(candidates), X)
         weights = Weights(*self.weights)
-        return (fuse(*pair, weights, seen) for pair in zip(blocks, cosines, strict=True))
+        return (fuse(*pair, weights, candidates.seen) for pair in zip(blocks, cosines, strict=True))

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from zsl.app.reports.traits import Traits
-from zsl.core.answers import as_candidates
+from zsl.core.arrays import evenly
 from zsl.core.linalg import squared_distances
 from zsl.core.preprocess import scale_prototypes
-from zsl.protocol.splits import evenly
 
 #: Every pair of new classes is compared.
 MAX_CLASSES = 2000
@@ -56,7 +55,7 @@ def forecast(model: Any, candidates: Any = None) -> Forecast:
     >>> zsl.forecast(model).pairs.loc[0, ["first", "second"]].tolist()
     ['y', 'z']
     """
-    candidates = as_candidates(model, candidates)
+    candidates = model._candidates(candidates)
     traits, new = Traits.of(model, candidates), ~model.seen_mask(candidates)
     if not 2 <= new.sum() <= MAX_CLASSES:
         raise ValueError(f"a forecast needs 2 to {MAX_CLASSES:,} new classes; got {new.sum():,}")
@@ -84,9 +83,9 @@ def _shares(model: Any, traits: Traits, values: np.ndarray) -> pd.Series:
     trials = np.vstack([rows, *blanked])
     # The descriptions stand in if a method embeds no classes, or embeds them only as competitors.
     embedded = trials / np.where(values.std(axis=0), values.std(axis=0), 1)
-    if not hasattr(model, "map_candidates"):
+    if model.scores_by != "map_candidates":
         with suppress(NotImplementedError):
-            embedded = model.embed_classes(traits.unnamed(trials))
+            embedded = model.embed_classes(trials)
     before, *after = np.split(embedded, 1 + len(blanked))
     moved = pd.Series([np.sum((a - before) ** 2, dtype=float) for a in after], list(traits.columns))
     return (100 * moved / (moved.sum() or 1)).sort_values(ascending=False, kind="stable")

@@ -2,24 +2,20 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from zsl.app.confidence.mixin import MOSTLY_UNFAMILIAR, NOT_MEASURED
+from zsl.app.confidence.measuring import NOT_MEASURED, familiarity, to_probabilities
 from zsl.app.encoders.applying import check_encoder, encode_like
 from zsl.app.files.features import FEATURE_SUFFIXES, Features
+from zsl.app.reader import reader_of
 from zsl.app.reports.reasons import best_columns
-from zsl.app.tables.classes import Classes, warn_of_twins
-from zsl.core.arrays import column_order
-from zsl.core.estimator import ZeroShotEstimator
+from zsl.core.classes import Candidates
+from zsl.core.estimator import MOSTLY_UNFAMILIAR, ZeroShotEstimator
 from zsl.methods.transductive.refinement import refine
-
-
-def read_candidates(model: ZeroShotEstimator, path: Path | None) -> pd.DataFrame:
-    """Read a class table as the model's own was read. None stands for that table."""
-    return model._known.candidates(path).table()
 
 
 def features_for(model: ZeroShotEstimator, path: Path, encoders: Sequence[str] = ()) -> Features:
@@ -28,41 +24,42 @@ def features_for(model: ZeroShotEstimator, path: Path, encoders: Sequence[str] =
     ``encoders`` says where each part of that is now, if it has moved.
     """
     path.stat()
+    reader = reader_of(model)
     if path.suffix.lower() not in FEATURE_SUFFIXES or path.is_dir():
-        return encode_like(model._known.encoder, path, encoders)
-    features = model._known.read_features(path)
-    check_encoder(str(path), features.encoder, model._known.encoder, encoders)
-    return features
+        return encode_like(reader.encoder, path, encoders)
+    features = reader.read_features(path)
+    check_encoder(str(path), features.encoder, reader.encoder, encoders)
+    return replace(features, X=reader.in_order(features.named(), str(path)), columns=None)
 
 
 def predictions(
     model: ZeroShotEstimator,
     features: Features,
-    candidates: pd.DataFrame,
+    candidates: Candidates,
     top_k: int = 1,
     transductive: bool = False,
 ) -> Iterator[pd.DataFrame]:
     """Yield, in blocks of rows, each row's id, its best candidates, and how sure the model is."""
-    width, source = features.X.shape[1], str(features.source)
-    column_order(features.columns, width, model._known.feature_names, model.n_features_in_, source)
     if model.name_evidence_ is None:
-        warn_of_twins(Classes.of(candidates))
-    names, X = candidates.index, features.named()
+        candidates.classes.warn_of_twins()
+    names, X = candidates.classes.index, features.X
     blocks = [refine(model, X, candidates)] if transductive else model.score_chunks(X, candidates)
-    transductive = transductive or getattr(model, "transductive_", False)
-    calibration, any_seen = model._calibration(), bool(model.seen_mask(candidates).any())
-    unfamiliar = model.unfamiliar(X) if calibration else np.full(len(X), None)
-    if calibration is None:
+    transductive, convert = (
+        transductive or model.transductive_,
+        to_probabilities(model, X, candidates),
+    )
+    unfamiliar = model.unfamiliar(X) if familiarity(model) else np.full(len(X), None)
+    if convert is None:
         note = f"this model has no probabilities, so those columns are empty: {NOT_MEASURED}"
         warnings.warn(note, stacklevel=2)
-    elif unfamiliar.mean() > 0.5:
+    if unfamiliar.astype(bool).mean() > 0.5:
         warnings.warn(MOSTLY_UNFAMILIAR, stacklevel=2)
     ids, done = features.ids or range(1, len(X) + 1), 0
     for scores in blocks:
         part, best = slice(done, done := done + len(scores)), best_columns(scores, top_k)
         chances = np.full(best.shape, np.nan)
-        if calibration:
-            chances = np.take_along_axis(calibration.probabilities(scores, any_seen), best, 1)
+        if convert:
+            chances = np.take_along_axis(convert(scores), best, 1)
         table, sureness = {"id": ids[part]}, {"probability": None, "unfamiliar": unfamiliar[part]}
         for rank, columns in enumerate(best.T):
             suffix = f"_{rank + 1}" if rank else ""

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from zsl.app.reports.traits import Traits
-from zsl.core.answers import as_candidates, as_input, plain_scores, score_chunks
 from zsl.core.arrays import as_matrix
-from zsl.core.state import FittedState
+from zsl.core.estimator import ZeroShotEstimator
+from zsl.protocol.models import score_chunks
 
 
 def explain(model: Any, X: Any, candidates: Any = None, n_traits: int = 3) -> pd.DataFrame:
@@ -44,10 +44,12 @@ def explain(model: Any, X: Any, candidates: Any = None, n_traits: int = 3) -> pd
     >>> zsl.explain(model, [[0.9, 1]], table[2:]).loc[0, ["prediction", "trait"]].tolist()
     ['zebra', 'stripes']
     """
-    traits = Traits.of(model, candidates := as_candidates(model, candidates))
+    if isinstance(model, ZeroShotEstimator):
+        X, candidates = model._rows(X), model._read(candidates)
+    traits = Traits.of(model, candidates)
     if len(traits.classes.values) < 2 or n_traits < 1:
         raise ValueError("an explanation needs at least 2 candidates and 1 trait")
-    rows = np.arange(len(as_matrix(X := as_input(model, X), "X")))
+    rows = np.arange(len(X := as_matrix(X, "X")))
     pairs = np.concatenate([best_columns(s, 2) for s in score_chunks(model, X, candidates, rows)])
     return reasons(model, X, traits, rows, pairs, n_traits)
 
@@ -86,8 +88,7 @@ def trait_effects(
     if not traits.columns:
         return effects
     model = copy(model)
-    if isinstance(model, FittedState):
-        model.name_evidence_ = None  # made-up descriptions have no names to weigh
+    model.name_evidence_ = None  # made-up descriptions have no names to weigh
     columns = np.concatenate(list(traits.columns.values()))
     starts = np.cumsum([0, *map(len, traits.columns.values())])[:-1]
     # A long step, since a method may round its descriptions or take their roots.
@@ -99,7 +100,9 @@ def trait_effects(
         start = values[number] + 1e-4 * steps[number]
         moved = np.tile(start, (1 + len(columns), 1))
         moved[np.arange(1, len(moved)), columns] += steps[number, columns]
-        scores = np.concatenate(list(plain_scores(model, X, traits.unnamed(moved), rows[places])))
+        scores = np.concatenate(
+            list(score_chunks(model, X, traits.unnamed(model, moved), rows[places]))
+        )
         step = steps[number, columns]
         slopes = (scores[:, 1:] - scores[:, :1]) / np.where(step, step, 1)
         gaps = (values[pairs[places, 0]] - values[pairs[places, 1]])[:, columns]

@@ -13,11 +13,13 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment
 
-from zsl.app.confidence.mixin import MOSTLY_UNFAMILIAR, NOT_MEASURED
+from zsl.app.confidence.measuring import NOT_MEASURED
 from zsl.app.files.features import FEATURE_SUFFIXES, Features
 from zsl.app.files.pictures import open_picture
 from zsl.app.reports.reasons import reasons
 from zsl.app.reports.traits import Traits
+from zsl.core.classes import Candidates
+from zsl.core.estimator import MOSTLY_UNFAMILIAR
 from zsl.core.metrics import per_class_accuracy
 from zsl.core.progress import progress
 from zsl.core.spelling import respell
@@ -35,7 +37,7 @@ def write_report(
     path: Path,
     model: Any,
     features: Features,
-    candidates: pd.DataFrame,
+    candidates: Candidates,
     answers: pd.DataFrame,
     pictures: Path | None = None,
 ) -> None:
@@ -43,7 +45,7 @@ def write_report(
 
     ``pictures`` is the folder in which the rows' ids are paths, if not the features' source.
     """
-    source, names = features.source, candidates.index
+    source, names = features.source, candidates.classes.index
     if pictures is None and (source.is_dir() or source.suffix.lower() not in FEATURE_SUFFIXES):
         pictures = source if source.is_dir() else source.parent
     rows = _rows(answers, features.labels, names)
@@ -92,13 +94,13 @@ def _rows(answers: pd.DataFrame, labels: list[str] | None, names: pd.Index) -> p
 
 
 def _reasons(
-    model: Any, features: Features, candidates: pd.DataFrame, shown: pd.DataFrame
+    model: Any, features: Features, candidates: Candidates, shown: pd.DataFrame
 ) -> list[list[tuple[str, str, str]]]:
     by_row: dict[int, list[tuple[str, str, str]]] = {row: [] for row in shown.index}
-    if len(names := candidates.index) > 1:
+    if len(names := candidates.classes.index) > 1:
         pairs = np.column_stack([names.get_indexer(shown[c]) for c in ("prediction", "runner_up")])
         traits = Traits.of(model, candidates)
-        found = reasons(model, features.named(), traits, shown.index.to_numpy(), pairs, _N_TRAITS)
+        found = reasons(model, features.X, traits, shown.index.to_numpy(), pairs, _N_TRAITS)
         for line in found.itertuples():
             by_row[line.row].append((line.trait, line.value, line.runner_up_value))
     return list(by_row.values())

@@ -1,15 +1,16 @@
 """A class table's traits as the user wrote them, though a category takes several columns."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from zsl.app.tables.classes import Classes
-from zsl.core.answers import known_input
-from zsl.core.known import Candidates
+from zsl.app.reader import reader_of
+from zsl.app.tables.description import Description
+from zsl.core.classes import Classes
+from zsl.core.estimator import ZeroShotEstimator
 
 # A coordinate of a word or text vector, such as "words:17", means nothing by itself.
 _COORDINATE = re.compile(r"[^:]+:\d+")
@@ -24,26 +25,31 @@ class Traits:
     classes : Classes
     columns : dict
         Each trait's column numbers.
-    checks_scale : bool
-        Whether the model compares candidates with the table that it was fitted on.
+    description : Description
+        How the fitted table was read.
     """
 
     classes: Classes
     columns: dict[str, list[int]]
-    checks_scale: bool
+    description: Description
 
     @classmethod
     def of(cls, model: Any, candidates: Any) -> "Traits":
-        known = known_input(model)
-        classes = known.candidates(candidates).classes if known else Classes.of(candidates)
+        if isinstance(model, ZeroShotEstimator) and model.fitted_classes_:
+            classes, description = (
+                model._candidates(candidates).classes,
+                reader_of(model).description,
+            )
+        else:
+            classes, description = Classes.of(candidates), Description()
         names = classes.columns or list(map(str, range(classes.values.shape[1])))
         columns: dict[str, list[int]] = {}
-        levels = classes.description.levels
+        levels = description.levels
         owners = {f"{trait}={level}": trait for trait in levels for level in levels[trait]}
         for number, name in enumerate(names):
             if not _COORDINATE.fullmatch(name):
                 columns.setdefault(owners.get(name, name), []).append(number)
-        return cls(classes, columns, known is not None)
+        return cls(classes, columns, description)
 
     def variants(self, rows: np.ndarray, changed: np.ndarray) -> np.ndarray:
         """Copy descriptions (n, k) once a trait, taking that trait from ``changed``."""
@@ -52,19 +58,14 @@ class Traits:
             copy[:, columns] = changed[:, columns]
         return copies
 
-    def unnamed(self, values: np.ndarray) -> Any:
-        """Return made-up descriptions as candidates with no names, exempt from scale checks."""
-        classes = replace(self.classes, values=values, index=pd.RangeIndex(len(values)))
-        if not self.checks_scale:
-            return classes.table()
-        return Candidates(classes, np.full(len(values), -1)).table()
+    def unnamed(self, model: Any, values: np.ndarray) -> Any:
+        """Return made-up prototypes as candidates. An array is taken literally, and unchecked."""
+        as_table = Classes(values, pd.RangeIndex(len(values)), self.classes.columns).table()
+        return values if isinstance(model, ZeroShotEstimator) else as_table
 
     def value(self, row: int, trait: str) -> str:
         """Spell one class's value of a trait."""
-        values, description = (
-            self.classes.values[row, self.columns[trait]],
-            self.classes.description,
-        )
+        values, description = self.classes.values[row, self.columns[trait]], self.description
         if trait in description.levels:
             held = np.array(description.levels[trait])[values == values.max()]
             return " or ".join(held) if values.any() else "another"

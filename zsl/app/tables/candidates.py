@@ -3,50 +3,45 @@
 import re
 import warnings
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from itertools import compress
 
 import numpy as np
 
+from zsl.app.column_order import column_order
 from zsl.app.files.cells import TableNotice
 from zsl.app.files.summaries import rounding
 from zsl.app.tables import gaps
-from zsl.app.tables.classes import Classes, row_keys
+from zsl.app.tables.classes import ClassTable
 from zsl.app.tables.description import Description
 from zsl.app.tables.scale import check_scale
-from zsl.core.arrays import column_order
+from zsl.core.classes import FittedClasses, find_rows
 from zsl.core.spelling import key, listed, positions
 
 
-class Fitted(NamedTuple):
-    """The class table that ``fit`` was given, and its known classes."""
-
-    description: Description
-    columns: list[str] | None
-    values: np.ndarray
-    names: list[str] | None
-    seen_values: np.ndarray
-    seen_names: list[str] | None
-
-
 def conform(
-    given: Classes, fitted: Fitted, where: str, quiet: bool = False
+    given: ClassTable, fitted: FittedClasses, description: Description, where: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the candidates in the fitted columns, without gaps, and their known classes or -1."""
-    values = gaps.without_codes(_in_fitted_columns(given, fitted, where), fitted.seen_values)
+    values, seen_values = (
+        _in_fitted_columns(given, fitted, description, where),
+        fitted.values[fitted.seen],
+    )
+    if given.columns or given.names:  # an array is taken literally
+        values = gaps.without_codes(values, seen_values)
     matches = seen_numbers(given.names, values, fitted)
-    if quiet or _is_as_fitted(given.names, values, fitted):
+    if _is_as_fitted(given.names, values, fitted):
         return values, matches
-    known, stored = matches >= 0, fitted.seen_values[matches]
+    known, stored = matches >= 0, seen_values[matches]
     is_gap = np.isnan(values)
     headings = fitted.columns or list(map(str, range(values.shape[1])))
     edited = np.abs(values - stored) > 1e-6 * np.abs(stored)
     edited &= known[:, None]
     if edited.any():
-        edited &= np.abs(values - stored) > _rounding_by_column(values, fitted.seen_values) * 1.001
-    check_scale(values, stored, known, edited, fitted.values, fitted.seen_values, headings, where)
+        edited &= np.abs(values - stored) > _rounding_by_column(values, seen_values) * 1.001
+    check_scale(values, stored, known, edited, fitted.values, seen_values, headings, where)
     if edited.any():
         rows = np.flatnonzero(edited.any(axis=1))
-        traits = [fitted.description.traits(np.array(headings)[edited[r]].tolist()) for r in rows]
+        traits = [description.traits(np.array(headings)[edited[r]].tolist()) for r in rows]
         changes = (
             f"{str(given.index[r])!r} ({listed(t, 3)})" for r, t in zip(rows, traits, strict=True)
         )
@@ -57,46 +52,58 @@ def conform(
         )
     if is_gap.any():
         values = np.where(is_gap & known[:, None], stored, values)
-        values = gaps.fill_new(values, fitted.seen_values)
+        values = gaps.fill_new(values, seen_values)
         notice = "".join(
-            Classes(values, given.index, fitted.columns, fitted.description).gap_remark(is_gap)
+            ClassTable(values, given.index, fitted.columns, description).gap_remark(is_gap)
         )
         warnings.warn(f"{where}: {notice}", TableNotice, stacklevel=5)
     return values, matches
 
 
-def _is_as_fitted(names: list[str] | None, values: np.ndarray, fitted: Fitted) -> bool:
+def _is_as_fitted(names: list[str] | None, values: np.ndarray, fitted: FittedClasses) -> bool:
     """Say whether these are rows of the fitted table, which need no check."""
     if names is None or fitted.names is None:
         return False
     return np.array_equal(values, fitted.values[positions(names, fitted.names)])
 
 
-def _in_fitted_columns(given: Classes, fitted: Fitted, where: str) -> np.ndarray:
+def _in_fitted_columns(
+    given: ClassTable, fitted: FittedClasses, description: Description, where: str
+) -> np.ndarray:
     values, columns = given.values, given.columns
     if columns != fitted.columns and columns and given.description.levels:
         by_name = dict(zip(columns, values.T, strict=True))
-        wanted, unknown = set(fitted.description.level_columns()), []
-        for trait in given.description.levels.keys() & fitted.description.levels.keys():
+        wanted, unknown = set(description.level_columns()), []
+        for trait in given.description.levels.keys() & description.levels.keys():
             own = [f"{trait}={level}" for level in given.description.levels[trait]]
             own = [name for name in own if name in by_name]
             # 0 where the cell holds other categories, and NaN where it is blank.
             absent = 0 * by_name[own[0]] if own else np.full(len(values), np.nan)
-            for level in fitted.description.levels[trait]:
+            for level in description.levels[trait]:
                 by_name.setdefault(f"{trait}={level}", absent)
             unknown += [name for name in own if name not in wanted and by_name.pop(name).any()]
-        if unknown and given.description.remarks is None:
+        if unknown:
             message = f"{where}: no known class has {listed(sorted(unknown))}, so they add nothing"
             warnings.warn(message, TableNotice, stacklevel=6)
         values, columns = np.array(list(by_name.values())).T, list(by_name)
-    for trait in fitted.description.levels if columns != fitted.columns else ():
+    for trait in description.levels if columns != fitted.columns else ():
         if (
             columns
-            and fitted.description.levels[trait]
+            and description.levels[trait]
             and not any(c.startswith(f"{trait}=") for c in columns)
         ):
             raise ValueError(f"{where} lacks the model's column {trait!r}")
-    width = fitted.seen_values.shape[1]
+    if columns and fitted.columns and len(columns) > len(fitted.columns):
+        used = positions(columns, fitted.columns) >= 0
+        if used.sum() == len(fitted.columns):
+            further = listed(given.description.traits([*compress(columns, ~used)]))
+            warnings.warn(
+                f"{where}: left out, since the model was not fitted on them: {further}",
+                TableNotice,
+                stacklevel=6,
+            )
+            values, columns = values[:, used], [*compress(columns, used)]
+    width = fitted.values.shape[1]
     return values[:, column_order(columns, values.shape[1], fitted.columns, width, where)]
 
 
@@ -106,9 +113,12 @@ def _rounding_by_column(values: np.ndarray, seen: np.ndarray) -> np.ndarray:
     return np.where(given > [rounding(column) for column in seen.T], given, 0)
 
 
-def seen_numbers(names: list[str] | None, values: np.ndarray, fitted: Fitted) -> np.ndarray:
+def seen_numbers(names: list[str] | None, values: np.ndarray, fitted: FittedClasses) -> np.ndarray:
     """Find each candidate among the known classes, or give -1: by name, or by description."""
-    seen, seen_names = fitted.seen_values, fitted.seen_names
+    seen, seen_names = (
+        fitted.values[fitted.seen],
+        fitted.names and [fitted.names[r] for r in fitted.seen],
+    )
     if names is None or seen_names is None:
         return _by_description(values, seen)
     listed_at_fit = fitted.names or seen_names
@@ -157,11 +167,12 @@ def _by_description(values: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """Match rows that are equal, or equal once the known ones are rounded as the others are."""
     if not len(values):
         return np.empty(0, int)
-    numbers = {row: number for number, row in enumerate(row_keys(seen))}
-    found = np.array([numbers.get(row, -1) for row in row_keys(values)], int)
+    found = find_rows(values, seen)
     slack = rounding(np.nan_to_num(values[found < 0])) if (found < 0).any() else 0
     # Only if the known classes have more decimals, and rounding keeps them apart.
-    if slack > rounding(seen) and len(set(row_keys(np.round(seen / slack / 2)))) == len(numbers):
+    if slack > rounding(seen) and len(np.unique(np.round(seen / slack / 2), axis=0)) == len(
+        np.unique(seen, axis=0)
+    ):
         widest = seen.std(axis=0).argmax()
         for row in np.flatnonzero(found < 0):  # a half may have been rounded either way
             near = np.flatnonzero(np.abs(seen[:, widest] - values[row, widest]) <= 1.001 * slack)

@@ -1,12 +1,10 @@
-"""Class descriptions as numbers, with their names."""
+"""A class table as numbers: categories become columns, and gaps are filled."""
 
 import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,58 +13,52 @@ from zsl.app.files.cells import TableNotice
 from zsl.app.files.summaries import refuse_summaries
 from zsl.app.tables import gaps
 from zsl.app.tables.description import TEXT, Description
+from zsl.app.tables.reading import Tidy
 from zsl.app.tables.scale import row_factor
-from zsl.app.tables.sources import source_names
 from zsl.app.tables.traits import levels_in
-from zsl.core.arrays import as_array, as_matrix, chunks, column_names
-from zsl.core.spelling import listed, positions, suggest
-from zsl.disk.cell_text import cell_text
+from zsl.core.arrays import as_matrix
+from zsl.core.classes import Classes
+from zsl.core.sources import source_names
+from zsl.core.spelling import listed
 
 
 @dataclass(frozen=True)
-class Classes:
-    """Class descriptions: ``values`` (n_classes, k), with whatever names they came with.
+class ClassTable(Classes):
+    """Prototypes with the way that they were read. A gap is NaN until `learnt_from` fills it."""
 
-    A gap is NaN until `learnt_from` fills it.
-    """
-
-    values: np.ndarray
-    index: pd.Index
-    columns: list[str] | None
     description: Description = field(default_factory=Description)
 
     @classmethod
-    def of(cls, table: Any, what: str = "prototypes") -> "Classes":
-        """Check an array, or a data frame from `tidy`, and give each category a column."""
-        description = Description.on(table) or Description()
-        if isinstance(table, pd.DataFrame) and (description.kinds or TEXT in table.columns):
+    def read(cls, tidy: Tidy, what: str = "prototypes") -> "ClassTable":
+        """Check a tidy table, and give each category a column."""
+        table, description = tidy
+        is_sheet = isinstance(table, pd.DataFrame)
+        if is_sheet and (description.kinds or TEXT in table.columns):
             table, description = _one_hot(table.drop(columns=TEXT, errors="ignore"), description)
-        if isinstance(table, pd.DataFrame) and len(table) and not table.shape[1]:
+        if is_sheet and len(table) and not table.shape[1]:
             raise ValueError(
                 f"{what} has no columns of numbers or categories; `zsl extract CLASSES -o "
                 "vectors.csv` makes some from its names or descriptions"
             )
         if isinstance(table, np.ma.MaskedArray):
             table = np.ma.filled(table.astype(float), np.nan)
-        elif isinstance(table, pd.DataFrame) and table.to_numpy().dtype.kind == "O":
+        elif is_sheet and table.to_numpy().dtype.kind == "O":
             with suppress(ValueError, TypeError):  # `as_matrix` names the cell
                 table = table.astype(float)  # which turns pandas' own NA into NaN
         values = as_matrix(table, what).astype(np.float64, copy=False)
-        for _ in chunks(np.where(np.isnan(values), 0, values), what=what):
-            pass
-        index = table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(len(values))
-        if not index.is_unique:
-            raise ValueError(f"{what}: class {index[index.duplicated()][0]!r} appears twice")
-        classes = cls(values, index, column_names(table), description)
-        if description == Description() and (names := classes.names):
+        filled = np.where(np.isnan(values), 0, values)
+        checked = Classes.of(
+            pd.DataFrame(filled, table.index, table.columns) if is_sheet else filled, what
+        )
+        if description == Description() and (names := checked.names):
             refuse_summaries(what, [names], values, np.array(names))
-        return classes
+        return cls(values, checked.index, checked.columns, description)
 
-    def learnt_from(self, seen: np.ndarray) -> "Classes":
+    def learnt_from(self, seen: np.ndarray) -> "ClassTable":
         """Keep the categories that the ``seen`` rows have, and fill all gaps from those rows."""
         described, values = self.description, self.values
         is_first_reading = described.remarks is None
-        if is_first_reading:
+        if is_first_reading and (self.columns or self.names):  # an array is taken literally
             values = gaps.without_codes(values, gaps.without_codes(values[seen]))
         columns, n_gaps = np.array(self._headings(), object), np.isnan(values)
         is_level = np.isin(columns, described.level_columns())
@@ -84,7 +76,7 @@ class Classes:
         if remarks is None:
             remarks = [*self.gap_remark(n_gaps)]
             remarks += [f"no known class has: {listed(columns[unknown])}"] if dropped else []
-        learnt = Classes(
+        learnt = ClassTable(
             values[:, ~unknown] if dropped else values,
             self.index,
             columns[~unknown].tolist() if dropped else self.columns,
@@ -146,56 +138,6 @@ class Classes:
             *self._constant_line(seen),
         ]
 
-    @property
-    def names(self) -> list[str] | None:
-        """Class names, or None where rows are only numbered."""
-        if isinstance(self.index, pd.RangeIndex):
-            return None
-        return [str(name) for name in self.index.tolist()]
-
-    @property
-    def sources(self) -> np.ndarray:
-        """Number each column by its source: the part of ``source:name`` before the colon."""
-        return pd.factorize(np.array(source_names(self._headings())))[0]
-
-    def table(self) -> Any:
-        """Return the descriptions as a data frame, or as an array if nothing has a name."""
-        if self.columns is None and self.index.equals(pd.RangeIndex(len(self.index))):
-            return self.values
-        return self.frame(self.index)
-
-    def frame(self, index: pd.Index | None) -> pd.DataFrame:
-        """Return the numbers under ``index``, carrying their description unless it is plain."""
-        frame = pd.DataFrame(self.values, index, self.columns)
-        return frame if self.description.is_plain else self.description.attach(frame)
-
-    def labels_like(self, labels: Any) -> pd.Index:
-        """Return the index, or the row numbers if that is what ``labels`` holds."""
-        # The index's dtype cannot tell: categories and Python objects may be numbers too.
-        by_number = as_array(labels).dtype.kind in "iuf" and not isinstance(self.index[0], Real)
-        return pd.RangeIndex(len(self.index)) if by_number else self.index
-
-    def rows_of(self, labels: Any, n_samples: int | None = None) -> np.ndarray:
-        """Find each label's row. Whole numbers are row numbers unless the index is numeric."""
-        labels = as_array(labels)
-        if labels.ndim == 2 and labels.shape[1] == 1:
-            labels = labels[:, 0]
-        if labels.ndim != 1 or n_samples not in (None, len(labels)):
-            raise ValueError(
-                f"y must hold one label for each of the {n_samples} rows of X; "
-                f"got shape {labels.shape}"
-            )
-        index = self.labels_like(labels)
-        rows = index.get_indexer(labels)
-        if (rows < 0).any() and labels.dtype.kind in "OUT":
-            codes, distinct = pd.factorize(labels.astype(object), use_na_sentinel=False)
-            rows = positions(list(map(cell_text, distinct)), list(map(cell_text, index)))[codes]
-        if (rows < 0).any():
-            label = labels[rows < 0].tolist()[0]
-            hint = suggest(label, index) if isinstance(label, str) else f" of {len(index)} rows"
-            raise ValueError(f"label {label!r} has no row in the class table{hint}")
-        return rows
-
 
 def _one_hot(table: pd.DataFrame, description: Description) -> tuple[pd.DataFrame, Description]:
     """Replace each column of categories by columns ``heading=level``, with NaN for a gap."""
@@ -212,22 +154,3 @@ def _one_hot(table: pd.DataFrame, description: Description) -> tuple[pd.DataFram
         for level in levels[name]:
             parts[f"{name}={level}"] = np.array([level in c if c else np.nan for c in cells], float)
     return pd.DataFrame(parts, table.index), replace(description, levels=levels)
-
-
-def warn_of_twins(classes: Classes) -> None:
-    """Say so if two candidates have the same description."""
-    first_rows: dict[bytes, int] = {}
-    for row, description in enumerate(row_keys(classes.values)):
-        if first_rows.setdefault(description, row) != row:
-            names = classes.index[[first_rows[description], row]].tolist()
-            warnings.warn(
-                f"candidates {names[0]!r} and {names[1]!r} have identical descriptions; "
-                "add an attribute that tells them apart",
-                stacklevel=3,
-            )
-            return
-
-
-def row_keys(values: np.ndarray) -> list[bytes]:
-    """Return a hashable form of each row, which survives a trip through float32."""
-    return [row.tobytes() for row in values.astype(np.float32) + np.float32(0)]  # -0.0 becomes 0.0

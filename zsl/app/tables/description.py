@@ -1,17 +1,15 @@
-"""The description of a class table: how each column is read. A model stores it."""
+"""How each column of a class table is read. A model stores it."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 
 from zsl.core.spelling import listed
 
 #: The column of free text that a text encoder may read. It is never a trait.
 TEXT = "description"
-_ATTRIBUTE = "zsl_description"
 
 
 @dataclass(frozen=True)
@@ -40,21 +38,23 @@ class Description:
     remarks: list[str] | None = None
     texts: dict[str, str] = field(default_factory=dict)
 
-    @classmethod
-    def on(cls, table: Any) -> "Description | None":
-        """Return the description that a data frame carries, if any."""
-        carried = table.attrs.get(_ATTRIBUTE) if isinstance(table, pd.DataFrame) else None
-        return None if carried is None else cls(**json.loads(carried))
-
-    def attach(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Make a data frame, and every selection from it, carry this description."""
-        table.attrs[_ATTRIBUTE] = json.dumps(asdict(self))
-        return table
+    def fits(self, table: pd.DataFrame) -> bool:
+        """Say whether a data frame is made of floats, and has every column that this would make."""
+        values = table.to_numpy()
+        is_floats = {*table.dtypes} == {np.dtype(float)} and not np.isnan(values).any()
+        return is_floats and {*self.level_columns(), *self.units} <= {*table.columns}
 
     @property
     def is_plain(self) -> bool:
         """Whether the table needed no reading: an array, or a data frame of numbers."""
         return self in (Description(), Description(remarks=[]))
+
+    def with_levels(self, columns: list[str]) -> "Description":
+        """Find the categories of a table that came as numbers, in its columns ``heading=level``."""
+        levels: dict[str, list[str]] = {}
+        for heading, _, level in (name.partition("=") for name in columns if "=" in name):
+            levels.setdefault(heading, []).append(level)
+        return replace(self, levels=levels) if self.is_plain else self
 
     def level_columns(self) -> list[str]:
         """Name the columns of 0 and 1 that the categories become."""

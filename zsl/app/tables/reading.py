@@ -4,24 +4,32 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from zsl.app.files.arrays import read_npy
 from zsl.app.files.cells import Sheet
-from zsl.app.files.headings import Roles, assign, check_named
+from zsl.app.files.headings import Roles, assign, check_named, is_special
 from zsl.app.files.summaries import refuse_summaries
 from zsl.app.tables import naming
 from zsl.app.tables.columns import could_be_codes, could_be_more, read_columns
-from zsl.app.tables.description import TEXT, Description
+from zsl.app.tables.description import Description
 from zsl.core.arrays import as_array
+from zsl.core.classes import FittedClasses
 from zsl.core.spelling import key, respell
 from zsl.disk.cell_text import cell_text
 
 # The names of the rows of a .npy file.
 _NUMBERED_FROM = {0: "row numbers from 0", 1: "row numbers from 1"}
+
+
+class Tidy(NamedTuple):
+    """A class table whose traits are numbers or categories, and how it was read."""
+
+    table: Any
+    description: Description
 
 
 def read_classes(
@@ -43,6 +51,7 @@ def read_classes(
     -------
     DataFrame
         Indexed by class name. Categories stay text, other traits become numbers, and gaps NaN.
+        The types ``category`` and ``Float64`` tell ``fit`` that a column's role is settled.
 
     Examples
     --------
@@ -52,49 +61,58 @@ def read_classes(
     {'jay': {'Length': 34.0, 'Nest': '1'}, 'wren': {'Length': 10.0, 'Nest': '2'}}
     """
     if not isinstance(table, pd.DataFrame) and Path(table).suffix.lower() == ".npy":
-        return tidy(table)
+        return tidy(table).table
     sheet = Sheet.of(table, "the class table")
     check_named(columns, sheet.headings)
-    return tidy_sheet(sheet, columns, is_file=not isinstance(table, pd.DataFrame))
+    frame, found = tidy_sheet(sheet, columns, is_file=not isinstance(table, pd.DataFrame))
+    settled = {"category": "category", "number": "Float64"}
+    return frame.astype({name: settled[k] for name, k in found.kinds.items() if k in settled})
 
 
-def tidy(table: Any, labels: Any = None) -> Any:
+def tidy(table: Any, labels: Any = None) -> Tidy:
     """Do `read_classes`, with ``labels`` to help find the names. Plain numbers pass unchanged."""
     is_file = isinstance(table, str | PathLike)
-    if not is_file and not isinstance(table, pd.DataFrame):
-        return table
     numbered = labels is not None and as_array(labels).dtype.kind in "iuf"
-    if (carried := Description.on(table)) and _is_tidy(table, carried):
-        if numbered and carried.remarks is None and carried.name_column is not None:
-            return replace(carried, numbered=True).attach(
-                table.set_axis(naming.as_numbers(table.index))
-            )
+    if isinstance(table, Tidy):
         return table
-    if not is_file and _is_plain(table):
-        return table
+    if is_bare(table):
+        return Tidy(
+            table if isinstance(table, pd.DataFrame) else pd.DataFrame(index=[*table]),
+            Description(),
+        )
+    if isinstance(table, pd.DataFrame) and numbered and table.index.name == "class":
+        index = naming.as_numbers(table.index)  # as `read_classes` gives them
+        table, found = tidy(table.set_axis(index))
+        return Tidy(table, replace(found, numbered=index.dtype.kind == "i"))
+    if not is_file and not isinstance(table, pd.DataFrame):
+        return Tidy(table, Description())
     names = [] if labels is None else list(map(cell_text, pd.unique(as_array(labels).ravel())))
+    if not is_file and _is_plain(table) and (numbered or not table.columns.isin(names).any()):
+        return Tidy(table, Description())
     if is_file and Path(table).suffix.lower() == ".npy":
         return _read_matrix(Path(table), _first_number(Path(table), names, numbered), numbered)
     return tidy_sheet(Sheet.of(table, "prototypes"), None, is_file, names, numbered)
 
 
-def tidy_like(table: Any, fitted: Description, columns: list[str] | None, seen: list[str]) -> Any:
-    """Read candidates as the table that had these ``columns`` of numbers was read at `fit`."""
-    is_file = isinstance(table, str | PathLike)
+def tidy_like(table: Any, fitted: Description, classes: FittedClasses) -> Tidy:
+    """Read candidates as the table of these ``classes`` was read at `fit`."""
+    is_file, columns = isinstance(table, str | PathLike), classes.columns
+    seen = [classes.names[row] for row in classes.seen] if classes.names else []
     if is_file and Path(table).suffix.lower() == ".npy":
         first = int(fitted.name_column == _NUMBERED_FROM[1])
         return _read_matrix(Path(table), first, fitted.numbered)
     if not is_file:
         if not isinstance(table, pd.DataFrame):
-            return table
+            return Tidy(table, Description())
         if fitted.numbered and not isinstance(table.index, pd.RangeIndex):
             table = table.set_axis(naming.as_numbers(table.index))
-        if _is_numeric(table):
+        if is_numeric(table):
             headings = set(map(str, table.columns.tolist()))
-            if headings == set(columns or ()) or headings >= {*fitted.level_columns()} > set():
-                return table
-            if columns is None and _is_plain(table):
-                return table
+            is_expanded = (
+                headings == set(columns or ()) or headings >= {*fitted.level_columns()} > set()
+            )
+            if is_expanded or (columns is None and _is_plain(table)):
+                return Tidy(table, Description())
     sheet, traits = Sheet.of(table, "candidates"), fitted.traits(columns or [])
     spelt = respell(sheet.headings, [*traits, *fitted.ignored, fitted.name_column or ""])
     if len(set(spelt)) == len(spelt):
@@ -106,7 +124,8 @@ def tidy_like(table: Any, fitted: Description, columns: list[str] | None, seen: 
         roles[fitted.name_column] = "name"
     elif is_file or fitted.name_column:  # the names may now be in a column that was ignored
         roles = {name: role for name, role in roles.items() if role != "ignore" or name in traits}
-    return tidy_sheet(sheet, roles, is_file, (), fitted.numbered, fitted)
+    labels = seen if fitted.name_column is None else ()
+    return tidy_sheet(sheet, roles, is_file, labels, fitted.numbered, fitted)
 
 
 def tidy_sheet(
@@ -116,9 +135,16 @@ def tidy_sheet(
     labels: Sequence[str] = (),
     numbered: bool = False,
     fitted: Description | None = None,
-) -> pd.DataFrame:
-    """Find the names, the units and each column's kind, and attach that `Description`."""
-    roles = assign(columns, sheet.headings)
+) -> Tidy:
+    """Find the names, the units and each column's kind."""
+    settled = {"category": "category", "Float64": "number"}
+    typed = zip(sheet.headings, map(str, sheet.cells.dtypes), strict=True)
+    roles = (
+        {h: settled[t] for h, t in typed if t in settled and not is_special(h)}
+        if not is_file
+        else {}
+    )
+    roles |= assign(columns, sheet.headings)
     naming.refuse_transposed(sheet, labels, ())
     heading = naming.find_name_column(sheet, roles, labels, is_file)
 
@@ -136,43 +162,32 @@ def tidy_sheet(
     index = sheet.cells.index if heading is None else naming.class_index(sheet, heading, numbered)
     numbered = heading is not None and index.dtype.kind == "i"
     description = replace(description, name_column=heading, numbered=numbered)
-    return description.attach(pd.DataFrame(values, index))
+    return Tidy(pd.DataFrame(values, index), description)
 
 
-def is_numbers(table: Any) -> bool:
-    """Say whether a table is ready for a method: all numbers, all traits, and with no gap."""
-    if isinstance(table, str | PathLike) or np.ma.isMaskedArray(table):
-        return False
+def is_bare(table: Any) -> bool:
+    """Say whether a table only lists names: as a list, or as the index of an empty data frame."""
     if isinstance(table, pd.DataFrame):
-        carried = Description.on(table)
-        if not (_is_plain(table, codes=False) if carried is None else carried.remarks is not None):
-            return False
-    values = as_array(table)
-    if values.dtype.kind not in "fi":
-        return values.dtype.kind != "O" or not pd.isna(values).any()
-    return bool(values.size) and bool(values.min() > -99)  # false for NaN too
+        return not table.shape[1]
+    is_list = isinstance(table, list | tuple) or getattr(table, "ndim", None) == 1
+    return is_list and len(table) > 0 and all(isinstance(name, str) for name in table)
 
 
-def _is_numeric(table: pd.DataFrame) -> bool:
+def is_numeric(table: pd.DataFrame) -> bool:
+    """Say whether every column of a data frame is stored as numbers."""
     is_uniform = table.to_numpy().dtype.kind in "fiub"  # much the quicker test
     return is_uniform or all(dtype.kind in "fiub" for dtype in table.dtypes)
 
 
-def _is_tidy(table: pd.DataFrame, description: Description) -> bool:
-    texts = table.select_dtypes(exclude=["number", "bool"]).columns
-    return all(name == TEXT or description.kinds.get(name) == "category" for name in texts)
-
-
-def _is_plain(table: pd.DataFrame, codes: bool = True) -> bool:
+def _is_plain(table: pd.DataFrame) -> bool:
     """Say whether a data frame holds only numbers, none of which could be anything but traits."""
-    if table.empty or not _is_numeric(table):
+    if table.empty or not is_numeric(table):
         return not len(table)
-    if isinstance(table.columns, pd.RangeIndex):
+    values = table.to_numpy(float, na_value=np.nan)
+    # A table of floats with no gap is what reading makes, so reading it again must change nothing.
+    if isinstance(table.columns, pd.RangeIndex) or Description().fits(table):
         return True
-    headings = list(map(str, table.columns.tolist()))
-    if any(map(could_be_more, headings)):
-        return False
-    return not (codes and could_be_codes(table.to_numpy(float, na_value=np.nan)).any())
+    return not (any(map(could_be_more, map(str, table.columns))) or could_be_codes(values).any())
 
 
 def _first_number(path: Path, labels: list[str], numbered: bool) -> int:
@@ -188,9 +203,9 @@ def _first_number(path: Path, labels: list[str], numbered: bool) -> int:
     )
 
 
-def _read_matrix(path: Path, first: int, numbered: bool) -> pd.DataFrame:
+def _read_matrix(path: Path, first: int, numbered: bool) -> Tidy:
     matrix = np.array(read_npy(path))
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiub":
         raise ValueError(f"{path} must hold a matrix of numbers, with a row for each class")
     names = pd.Index([n + first if numbered else str(n + first) for n in range(len(matrix))])
-    return Description(_NUMBERED_FROM[first], numbered).attach(pd.DataFrame(matrix, names))
+    return Tidy(pd.DataFrame(matrix, names), Description(_NUMBERED_FROM[first], numbered))

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import pdist
 
 from zsl.app.files.cells import Sheet
-from zsl.app.files.feature_tables import refuse_row_numbers
 from zsl.app.files.features import Features, is_unread, read_features
 from zsl.app.files.headings import Roles, check_named, option
-from zsl.app.tables.reading import tidy, tidy_sheet
+from zsl.app.tables.reading import Tidy, tidy, tidy_sheet
+from zsl.core.arrays import evenly
+from zsl.core.classes import Classes
 from zsl.core.spelling import key, positions, suggest
 
 
@@ -22,12 +24,32 @@ def read_labelled(X: Any, y: Any) -> tuple[Any, Any]:
     is_table = isinstance(y, str | PathLike) or (isinstance(y, pd.DataFrame) and y.shape[1] > 1)
     if is_table or is_unread(X):
         X, y = read_features(X, y if is_table else None), None if is_table else y
-    unnamed = X.X if isinstance(X, Features) and X.columns is None else X
-    if isinstance(unnamed, np.ndarray) and unnamed.ndim == 2 and not np.ma.isMaskedArray(unnamed):
-        refuse_row_numbers(unnamed)
     if y is None and isinstance(X, Features) and X.labels is not None:
         y = np.array(X.labels, object)
     return X, y
+
+
+def refuse_encoded_labels(X: np.ndarray, y: np.ndarray, classes: Classes) -> None:
+    """Refuse row numbers ``y`` that fit the features far better as places among the sorted names.
+
+    scikit-learn's ``cross_val_predict`` and ``LabelEncoder`` put such numbers in place of names.
+    The fit is the correlation between the distances of class means and those of prototypes.
+    """
+    by_name = np.argsort(classes.names or [])
+    if len(np.unique(y)) != len(by_name) or len(by_name) < 5 or (np.diff(by_name) > 0).all():
+        return
+    tested = evenly(np.arange(len(by_name)), 100)
+    means = [X[evenly(np.flatnonzero(y == label), 20)].mean(axis=0) for label in tested]
+    tables = np.array(means, float), classes.values[tested], classes.values[by_name[tested]]
+    readings = [
+        pdist((rows - rows.mean(axis=0)) / (rows.std(axis=0) + 1e-12), "cosine") for rows in tables
+    ]
+    as_rows, as_places = np.corrcoef(np.nan_to_num(readings))[0, 1:]
+    if as_places > max(2 * as_rows, min(0.75, 4 / np.sqrt(len(readings[0])))):
+        raise ValueError(
+            "y seems to number the classes in order of name, as cross_val_predict and LabelEncoder "
+            "do, but numbers mean rows of the class table: give table.sort_index()"
+        )
 
 
 def _is_reordered(index: pd.Index, like: pd.Index) -> bool:
@@ -42,7 +64,7 @@ def _is_reordered(index: pd.Index, like: pd.Index) -> bool:
 
 def read_training(
     features: Any, classes: Any, labels: Any = None, columns: Roles | None = None
-) -> tuple[Features, np.ndarray, pd.DataFrame]:
+) -> tuple[Features, np.ndarray, Tidy]:
     """Return the features, their labels as the class table spells them, and that table.
 
     ``columns`` corrects the roles of columns in any of the tables.
@@ -58,11 +80,11 @@ def read_training(
     is_file = not isinstance(classes, pd.DataFrame)
     headings = [*known.roles, *(known.columns or ())]
     if is_file and Path(classes).suffix.lower() == ".npy":
-        table = tidy(classes, names)
+        table, description = tidy(classes, names)
     else:
         sheet = Sheet.of(classes, "the class table")
         headings += sheet.headings
-        table = tidy_sheet(sheet, columns, is_file, [name for name in names if name])
+        table, description = tidy_sheet(sheet, columns, is_file, [name for name in names if name])
     if labels is None:  # otherwise a column may be in the table of labels
         check_named(columns, headings)
     # Sorted, so that seeded splits do not depend on the order of the table's rows.
@@ -75,4 +97,4 @@ def read_training(
         fault = f"has the label {label!r}, which is not a class in "
         fault += f"{classes if is_file else 'the class table'}{suggest(label, table.index)}"
         raise ValueError(f"{known.source}: {place} {fault if label else 'has no label'}")
-    return known, table.index.to_numpy(object)[rows[codes]], table
+    return known, table.index.to_numpy(object)[rows[codes]], Tidy(table, description)

@@ -77,6 +77,7 @@ class AMP(ZeroShotEstimator):
         "new_neighbours": (2, 4, 8, 16),
         "top": (4, None),
     }
+    scores_by = "map_candidates"
     fast_paths = FastPaths(checkpoints=Checkpoints("new_neighbours"))
 
     def learn(self, train: Training) -> None:

@@ -83,6 +83,7 @@ class CADAVAE(Network):
     search_space: ClassVar[Grid] = {"prototype_scale": (1.0, 10.0)}
     # Whitening did best on validation classes, and a second recipe would double the search.
     preprocessing = Preprocessing(("whiten",), unit_columns=True)
+    scores_by = "map_candidates"
     fast_paths = FastPaths()
 
     def initial_weights(self, train: Training, rng: np.random.Generator) -> dict[str, np.ndarray]:

@@ -35,11 +35,6 @@ def mean_excess(X: np.ndarray, templates: np.ndarray) -> np.ndarray:
 
 def _mean_excesses(train: Training) -> np.ndarray:
     n_classes, width = train.means.shape
-    if n_classes**2 * width > MAX_CELLS:
-        raise ValueError(
-            f"SSE takes up to {int((MAX_CELLS / width) ** 0.5):,} training classes of {width:,} "
-            f"features; got {n_classes:,}"
-        )
     templates = train.means.astype(np.float32)
     excesses = np.empty((n_classes, n_classes, width), np.float32)
     for number in range(n_classes):
@@ -82,6 +77,13 @@ class SSE(ZeroShotEstimator):
     metric = "dot"
     search_space: ClassVar[Grid] = {"gamma": (1.0, 3.0), "penalty": (1e-4,)}
     fast_paths = FastPaths()
+
+    def check_size(self, n_classes: int, n_features: int) -> None:
+        if n_classes**2 * n_features > MAX_CELLS:
+            raise ValueError(
+                f"SSE takes up to {int((MAX_CELLS / n_features) ** 0.5):,} training classes of "
+                f"{n_features:,} features; got {n_classes:,}"
+            )
 
     def learn(self, train: Training) -> None:
         excesses, A = train.shared(_mean_excesses), unit_rows(train.prototypes)

@@ -82,6 +82,13 @@ class KernelMeans(ZeroShotEstimator):
     # Calibrating the offset scores each class's images against every class.
     max_classes = 10_000
 
+    def check_size(self, n_classes: int, n_features: int) -> None:
+        if n_classes > self.max_classes:
+            raise ValueError(
+                f"{type(self).__name__} takes up to {self.max_classes:,} training classes; "
+                f"got {n_classes:,}. Use aoac or eszsl"
+            )
+
     def learn(self, train: Training) -> None:
         counts, n_features = train.counts, train.means.shape[1]
         noise = self.noise_weight * train.noise / counts  # a mean's expected squared error

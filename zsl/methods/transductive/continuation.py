@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from zsl.core.answers import as_input
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.preprocess import scale_prototypes
 from zsl.core.training import Training, prepare
@@ -79,7 +78,7 @@ def fit_transductive(
     """
     if not isinstance(model, SADLE):
         raise ValueError(f"fit_transductive needs a SADLE; got {type(model).__name__}")
-    X_unlabelled = as_input(model, X_unlabelled)
+    X_unlabelled = model._rows(X_unlabelled)
     batch = Batch.of(model, X_unlabelled, candidates)
     if len(batch.classes) < 2:
         raise ValueError("fit_transductive needs at least 2 candidates")
@@ -93,7 +92,7 @@ def fit_transductive(
     )
     data = LabelledFeatures.of(X, y, prototypes)
     train, first = prepare(more, data), _features(model, data.X[:100])
-    if not np.array_equal(data.classes.values[data.seen], model._known.seen_prototypes) or (
+    if not model._fitted.has_seen(data.classes.values[data.seen]) or (
         np.linalg.norm(first - train.X[:100]) > 1e-3 * np.linalg.norm(first)
     ):
         raise ValueError("X, y and prototypes must be those that the model was fitted on")
@@ -109,13 +108,13 @@ def fit_transductive(
 
 def _features(model: SADLE, X: Any) -> np.ndarray:
     """Check and preprocess features as ``model`` does."""
-    blocks = model._known.blocks(X, None, 0)
+    blocks = model._blocks(X)
     return np.concatenate(list(map(model.feature_map_ or np.asarray, blocks)))
 
 
 def _prototypes(model: SADLE, candidates: Any) -> np.ndarray:
-    """Check and preprocess class descriptions as ``model`` does."""
-    values = model._known.candidates(candidates).classes.values
+    """Check and preprocess prototypes as ``model`` does."""
+    values = model._candidates(candidates).classes.values
     return scale_prototypes(model.prototype_map_, values)
 
 

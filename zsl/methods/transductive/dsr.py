@@ -82,6 +82,7 @@ class DSR(ZeroShotEstimator):
     n_steps: Count = 8
 
     search_space: ClassVar[Grid] = {"ridge": (0.1, 0.3)}
+    scores_by = "score_batch"
     fast_paths = FastPaths()
 
     def learn(self, train: Training) -> None:

@@ -14,11 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zsl.core.answers import as_candidates, as_input
-from zsl.core.arrays import as_array, as_matrix
+from zsl.core.arrays import as_array
 from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.linalg import unit_rows
-from zsl.core.scoring import offset_shares
 from zsl.methods.transductive.copies import copy_groups, copy_threshold, group_means
 from zsl.methods.transductive.soft_kmeans import (
     anchor_weight,
@@ -115,13 +113,13 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, model: Any, X: Any, candidates: Any) -> "Batch":
-        X, candidates = as_input(model, X), as_candidates(model, candidates)
         classes = _embedded_classes(model, candidates)
-        n_images, limit = len(as_matrix(X, "X")), MAX_CELLS // sum(classes.shape)
+        X, candidates = model._rows(X), model._read(candidates)
+        n_images, limit = len(X), MAX_CELLS // sum(classes.shape)
         if n_images > limit:
             raise ValueError(f"refinement takes up to {limit:,} of these images; got {n_images:,}")
         scores, images = as_array(model.decision_function(X, candidates)), model.transform(X)
-        seen = offset_shares(model, model.known_.candidates(candidates).matches).astype(np.float32)
+        seen = model._offset_shares(model._candidates(candidates).matches).astype(np.float32)
         images, classes = (unit_rows(a.astype(np.float32, copy=False)) for a in (images, classes))
         cosines, groups = images @ classes.T, np.zeros(n_images, int)
         if len(classes) > 1:

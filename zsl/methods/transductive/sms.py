@@ -47,6 +47,7 @@ class SMS(ZeroShotEstimator):
 
     metric = "dot"
     search_space: ClassVar[Grid] = {"gamma": (1.0, 10.0)}
+    scores_by = "score_batch"
     fast_paths = FastPaths()
 
     def learn(self, train: Training) -> None:

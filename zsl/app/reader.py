@@ -1,0 +1,148 @@
+"""Turn paths, sheets and pictures into arrays for the core. `zsl.core.seam` leads here."""
+
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zsl.app.column_order import column_order
+from zsl.app.encoders.applying import as_rows
+from zsl.app.files.features import Features, is_unread, read_features
+from zsl.app.files.numbers import refuse_gap_codes
+from zsl.app.names.embedding import made_from_names, text_part, with_texts
+from zsl.app.names.wording import class_texts
+from zsl.app.tables.candidates import conform
+from zsl.app.tables.classes import ClassTable
+from zsl.app.tables.description import Description
+from zsl.app.tables.reading import Tidy, is_bare, is_numeric, tidy, tidy_like
+from zsl.app.tables.training import read_labelled, refuse_encoded_labels
+from zsl.core.arrays import as_array, as_matrix, column_names
+from zsl.core.classes import Candidates, Classes
+from zsl.core.estimator import ZeroShotEstimator
+from zsl.protocol.dataset import Dataset, row_numbers
+
+
+@dataclass(frozen=True)
+class Reader:
+    """How the input to ``fit`` was read, so that later input is read alike. A model stores it.
+
+    ``roles`` says what the other columns beside the features were.
+    """
+
+    n_features: int
+    feature_names: list[str] | None = None
+    encoder: str | None = None
+    roles: dict[str, str] = field(default_factory=dict)
+    description: Description = field(default_factory=Description)
+
+    def __bool__(self) -> bool:
+        """Whether the input was anything more than numbers."""
+        return bool(self.feature_names or self.encoder or not self.description.is_plain)
+
+    def read_features(self, source: Any) -> Features:
+        """Read a feature file or a data frame as the one that ``fit`` was given was read."""
+        roles = self.roles | dict.fromkeys(self.feature_names or (), "number")
+        return read_features(source, width=self.n_features, columns=roles)
+
+    def in_order(self, X: Any, what: str = "X") -> np.ndarray:
+        """Return features as an array, with their columns in the fitted order."""
+        matrix, fitted = as_matrix(X, what), self.feature_names
+        return matrix[
+            :, column_order(column_names(X), matrix.shape[1], fitted, self.n_features, what)
+        ]
+
+    def texts(self, classes: Classes) -> list[str]:
+        """Return what a text encoder reads for each of these classes of the fitted table."""
+        return class_texts(classes.index, self.description.texts)
+
+
+def reader_of(model: ZeroShotEstimator) -> Reader:
+    """Return a fitted model's reader. One that was fitted on arrays knows only their width."""
+    assert model._fitted  # which raises the right error if it is not fitted
+    return model.reader_ or Reader(model.n_features_in_)
+
+
+def read_arguments(
+    X: Any, y: Any, prototypes: Any, rows: np.ndarray | None = None
+) -> tuple[np.ndarray, Any, ClassTable, Reader | None]:
+    """Read the arguments of ``fit``. Categories and gaps are learnt from ``rows`` alone."""
+    if prototypes is None and (np.ndim(y) == 2 or isinstance(y, str | PathLike)):
+        y, prototypes = None, y  # fit(features, table), where the features have labels
+    X, y = read_labelled(X, y)
+    if y is None or prototypes is None:
+        raise ValueError(
+            "fit needs X, y and the class table. Give scikit-learn's tools the table as "
+            "params={'prototypes': table}, or in a Pipeline as STEP__prototypes=table"
+        )
+    if isinstance(X, pd.DataFrame):
+        refuse_gap_codes(as_matrix(X, "X"), "X")
+    encoder, roles = (X.encoder, X.roles) if isinstance(X, Features) else (None, {})
+    matrix = as_matrix(X := X.named() if isinstance(X, Features) else X, "X")
+    classes = ClassTable.read(with_texts(tidy(prototypes, y), encoder))
+    labels = classes.rows_of(y, len(matrix))
+    classes = classes.learnt_from(np.unique(labels if rows is None else labels[rows]))
+    if rows is None and isinstance(classes.labels_like(y), pd.RangeIndex):
+        refuse_encoded_labels(matrix, labels, classes)
+    reader = Reader(matrix.shape[1], column_names(X), encoder, roles, classes.description)
+    return matrix, y, classes, reader or None
+
+
+def read_dataset(data: Dataset) -> ClassTable:
+    """Put arrays in place of the features and labels of ``data``, and return its classes."""
+    X, y = read_labelled(data.X, data.y)
+    X = replace(read_features(X if isinstance(X, Features) else as_array(X)), columns=None)
+    X, table = replace(X, encoder=data.encoder or X.encoder), data.prototypes
+    if data.reader and isinstance(table, pd.DataFrame) and data.reader.description.fits(table):
+        table = Tidy(table, data.reader.description)  # a copy of a data set that has been read
+    trainval = row_numbers(data.trainval, len(X), "trainval")
+    if not len(trainval):
+        raise ValueError("trainval and test_unseen each need at least one row")
+    data.X, data.y, classes, data.reader = read_arguments(X, y, table, trainval)
+    data.encoder = X.encoder
+    if (dual := text_part(data.encoder)) and made_from_names(classes.columns, dual):
+        data.semantics = "names"
+    return classes
+
+
+def read_rows(model: ZeroShotEstimator, X: Any) -> np.ndarray:
+    """Return rows of features, given a table of them, its path or pictures."""
+    if model.fitted_classes_ is None and isinstance(X, pd.DataFrame | Features):
+        return as_matrix(X, "X")  # for a fit of the model's own, which noted nothing
+    reader = reader_of(model)
+    if is_unread(X) and column_names(X) != (reader.feature_names or []):
+        X = reader.read_features(X)
+    elif isinstance(X, pd.DataFrame):
+        refuse_gap_codes(as_matrix(X, "X"), "X")
+    return reader.in_order(as_rows(X, reader.encoder, reader.n_features))
+
+
+def read_candidates(model: ZeroShotEstimator, table: Any) -> Candidates:
+    """Read and check a class table as the fitted one was read. None stands for that table."""
+    reader, fitted = reader_of(model), model._fitted
+    names = fitted.names or list(map(str, range(len(fitted.values))))
+    texts = class_texts(names, reader.description.texts)
+    if table is None:
+        return fitted.candidates()._replace(texts=texts)
+    where = str(table) if isinstance(table, str | PathLike) else "candidates"
+    description = reader.description.with_levels(fitted.columns or [])
+    read = tidy(table) if is_bare(table) else tidy_like(table, description, fitted)
+    part = text_part(reader.encoder)
+    vectors = fitted.values if part and made_from_names(fitted.columns, part) else ()
+    known = dict(zip(names, texts, strict=True)), dict(zip(texts, vectors, strict=False))
+    given = ClassTable.read(with_texts(read, reader.encoder, *known), where)
+    values, matches = conform(given, fitted, description, where)
+    classes = Classes(values, given.index, fitted.columns)
+    return Candidates(classes, matches, class_texts(given.index, given.description.texts))
+
+
+def numbers(model: ZeroShotEstimator, table: Any) -> Any:
+    """Return candidates as a table of numbers, which is all that a method's own code is given."""
+    if isinstance(table, pd.DataFrame) and is_numeric(table) and table.notna().all(axis=None):
+        fitted = model.fitted_classes_
+        if table.shape[1] and (
+            not model.reader_ or (fitted and column_names(table) == fitted.columns)
+        ):
+            return table
+    return model._candidates(table).classes.table()

@@ -1,0 +1,28 @@
+"""The one way up from the mathematics to `zsl.app`, which the import linter allows here alone.
+
+Arrays go straight down. Paths, sheets and pictures go to a reader, which returns arrays. Class
+names and confidence work on the scores, from outside. A plain fit and its scores use none of them.
+"""
+
+from types import ModuleType
+
+
+def reader() -> ModuleType:
+    """Return the functions that turn anything but arrays into arrays."""
+    from zsl.app import reader
+
+    return reader
+
+
+def names() -> ModuleType:
+    """Return the functions that add the evidence of class names to a model's scores."""
+    from zsl.app.names import weights
+
+    return weights
+
+
+def confidence() -> ModuleType:
+    """Return the functions that turn scores into probabilities, and find unfamiliar rows."""
+    from zsl.app.confidence import measuring
+
+    return measuring
