@@ -14,6 +14,7 @@ Answers = tuple[np.ndarray, np.ndarray]
 
 # The search for a sharpness spans e to these powers, in units of the scores' spread.
 _LOG_RANGE = (-7.0, 5.0)
+_MAX_OVERSTATED = 0.03
 
 
 @dataclass(frozen=True)
@@ -28,23 +29,35 @@ class Calibration:
         False where version 0.2 only guessed it, after a plain ``fit``.
     offset : float or None
         The seen-class offset that it was measured with. None stands for the model's own.
+    discount : float
+        Multiplies the probability of an answer that this offset would overturn.
     """
 
     among_new: float
     among_all: float
     held_out: bool = True
     offset: float | None = None
+    discount: float = 1.0
 
     @classmethod
     def measured(cls, parts: list[HeldOut], refitted: Answers, offset: float) -> "Calibration":
         """Fit to held-out scores. ``refitted`` holds the final model's, on training images."""
+        uncharged, parts = parts, [part.charged(offset) for part in parts]
         among_new = fit_sharpness([part.among(~part.fitted) for part in parts])
         among_all = fit_sharpness([(part.scores, part.truth) for part in parts])
         # Some methods' scores shrink as the refit adds classes. A rise is ignored, since images
         # that a model was fitted on always score wider apart than others.
         in_folds = [part.among(part.fitted) for part in parts if part.fitted[part.truth].any()]
         scale = max(1, spread(in_folds) / spread([refitted])) if in_folds else 1
-        return cls(scale * among_new, scale * among_all, offset=offset)
+        # With no offset, new classes' images go to seen classes. That is always wrong, yet some
+        # methods cannot tell it from a right answer, so such answers are made to err low.
+        stated = []
+        for raw, part in zip(uncharged, parts, strict=True):
+            best, chances = raw.scores.argmax(axis=1), softmax(among_all * part.scores, axis=1)
+            own = chances[np.arange(len(best)), best] * (best != chances.argmax(axis=1))
+            stated.append(own[~part.fitted[part.truth]])
+        discount = min(1, _MAX_OVERSTATED / (float(np.concatenate(stated).mean()) or 1e-9))
+        return cls(scale * among_new, scale * among_all, offset=offset, discount=discount)
 
     def probabilities(self, scores: np.ndarray, any_seen: bool, shift: Any = 0.0) -> np.ndarray:
         """Turn scores (n, n_candidates) into rows that sum to 1, with the best score first.
@@ -55,7 +68,9 @@ class Calibration:
         sharpness, best = self.among_all if any_seen else self.among_new, scores.argmax(axis=1)
         chances = softmax(np.multiply(scores + shift, sharpness, dtype=np.float64), axis=1)
         if (rows := np.flatnonzero(chances.argmax(axis=1) != best)).size:
-            chances[rows] = _flattened(sharpness * scores[rows], chances[rows, best[rows]])
+            chances[rows] = _flattened(
+                sharpness * scores[rows], self.discount * chances[rows, best[rows]]
+            )
         return chances
 
 

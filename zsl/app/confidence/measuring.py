@@ -91,8 +91,7 @@ def _calibrate(kept: Kept) -> Calibration:
         found = search(models.configured(fitted, {}), sample, [{}], None, seed=0)[2]
         found = with_names(fitted, sample, found) if fitted.name_evidence_ else found
     offset = fitted.seen_offset if found.offset is None else found.offset
-    parts = [part.charged(offset) for part in found.known]
-    return Calibration.measured(parts, _training_scores(kept, offset), offset)
+    return Calibration.measured(found.known, _training_scores(kept, offset), offset)
 
 
 def _training_scores(kept: Kept, offset: float) -> Answers:
