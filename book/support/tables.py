@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from book.experiments.results import ORIGIN, by_origin, recorded, select
+from book.support.cells import has_row_names, numbers_apart
+from book.support.latex import column_blocks, to_latex
 from book.support.names import DATASETS, FEATURES, KINDS, data_name
-from zsl.comparison.cells import has_row_names, numbers_apart, spread, to_csv
-from zsl.comparison.latex import column_blocks, to_latex
+from zsl.comparison.intervals import spread
+from zsl.disk.cell_text import csv_text
 from zsl.methods import METHODS
 
 NO_DATA, NOT_RECORDED, BLANK = "no data", "not recorded", "\N{EN DASH}"
@@ -58,8 +60,7 @@ def side_by_side(
         more = origins.merge(rows[[inner]].drop_duplicates(), how="cross") if inner else origins
         heads = pd.concat([more, heads])
     heads = by_origin(heads.drop_duplicates())[columns]
-    texts = rows.groupby([*index, *columns])["value"].agg(spread, digits)
-    cells = texts.replace(r"^-(?=[0.]+(?: |$))", "", regex=True).to_dict()  # zero has no sign
+    cells = rows.groupby([*index, *columns])["value"].agg(spread, digits).to_dict()
     runnable = set(rows.loc[rows["kind"] != "published", index].itertuples(index=False, name=None))
 
     def cell(line: tuple, head: tuple) -> str:
@@ -100,7 +101,11 @@ class Table:
     def to_csv(self) -> str:
         """Return one row of headings, and every number in a column of its own."""
         missing = self.frame.isin([NO_DATA, NOT_RECORDED, BLANK])
-        return to_csv(numbers_apart(self.frame.mask(missing)))
+        table = numbers_apart(self.frame.mask(missing))
+        if has_row_names(table):
+            titles = [title or "" for title in table.index.names]
+            table = table.reset_index(names=titles, allow_duplicates=True)
+        return csv_text(table)
 
     def to_latex(self) -> str:
         """Return ``tabular`` blocks that need the booktabs package, and fit a page."""

@@ -1,5 +1,3 @@
-"""The part of ``res101.mat`` that is not written by SciPy."""
-
 import numpy as np
 from scipy.io import loadmat
 

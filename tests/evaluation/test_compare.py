@@ -3,6 +3,7 @@ import io
 import subprocess
 import sys
 from threading import Lock
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -157,7 +158,7 @@ CHANGES = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:Plain failed")
+@pytest.mark.filterwarnings("ignore:Plain failed", "ignore:Plain is not cached")
 @pytest.mark.parametrize("change", CHANGES)
 def test_no_change_is_served_from_the_cache(change, toy, mine, tmp_path, evaluations, monkeypatch):
     scope = globals() | locals() | {"model": mine.Plain()}
@@ -172,6 +173,22 @@ def test_a_model_that_cannot_be_checked_is_not_cached(toy, mine, tmp_path):
     with pytest.warns(UserWarning, match="Plain is not cached"):
         table = zsl.compare([mine.Plain()], toy, [0], tune=False, cache=tmp_path / "runs").table
     assert table["zsl"][0] > 50 and not list((tmp_path / "runs").iterdir())
+
+
+def test_a_file_that_was_edited_but_not_reloaded_leaves_no_stale_run(toy, mine, tmp_path):
+    def accuracy():
+        return zsl.compare([mine.Plain()], toy, [0], tune=False, cache=tmp_path).table["zsl"][0]
+
+    (tmp_path / "plain.py").write_text(PLAIN.replace("return SIGN", "return -SIGN"))
+    assert accuracy() > 50
+    importlib.reload(mine)
+    assert accuracy() < 10
+
+
+def test_a_class_that_is_in_no_file_is_not_cached(monkeypatch):
+    monkeypatch.setitem(sys.modules, "notebook", notebook := ModuleType("notebook"))
+    exec(PLAIN, vars(notebook))
+    assert model_digest(notebook.Plain()) is None
 
 
 def test_a_new_process_finds_the_same_digest(mine, tmp_path):

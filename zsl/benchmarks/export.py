@@ -1,6 +1,5 @@
 """Write a data set in the xlsa17 layout, for other people's code."""
 
-import struct
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,9 +16,6 @@ from zsl.protocol.splits import MIN_CLASSES, class_folds
 
 # MATLAB reads no larger variable from a v5 file, and scipy reads no later version.
 MAX_BYTES = 2**31
-# The v5 format's codes for types of data, and for classes of array.
-_INT8, _INT32, _UINT32, _MATRIX, _UTF8 = 1, 5, 6, 14, 16
-_CELL, _CHAR = 1, 4
 
 
 def write_xlsa17(
@@ -39,15 +35,17 @@ def write_xlsa17(
     features = {
         "features": dataset.X.astype(precision, copy=False).T,
         "labels": _from_one(dataset.y),
+        "image_files": _cell(range(1, len(dataset.X) + 1) if image_files is None else image_files),
     }
-    names = range(1, len(dataset.X) + 1) if image_files is None else image_files
     folds = _validation_folds(dataset)
+    seen, every = dataset.seen_classes, np.arange(len(dataset.prototypes))
+    lists = {"allclasses": every, "trainvalclasses": seen, "testclasses": dataset.unseen_classes}
+    for number, fold in enumerate(folds, 1):
+        lists |= {f"trainclasses{number}": np.setdiff1d(seen, fold), f"valclasses{number}": fold}
     with atomic_folder(folder) as draft:
-        with (draft / "res101.mat").open("wb") as file:
-            savemat(file, features)
-            file.write(_cell_variable("image_files", list(map(str, names))))
+        savemat(draft / "res101.mat", features)
         savemat(draft / SPLIT_FILE, _split_variables(dataset, folds[0]))
-        for stem, classes in _class_lists(dataset, folds).items():
+        for stem, classes in lists.items():
             lines = "".join(f"{name}\n" for name in dataset.prototypes.index[classes])
             (draft / f"{stem}.txt").write_text(lines, encoding="utf-8", newline="\n")
     return Path(folder).resolve()
@@ -77,36 +75,9 @@ def _split_variables(dataset: Dataset, validation_classes: np.ndarray) -> dict[s
     } | ({} if names is None else {"attribute_names": _cell(names)})
 
 
-def _class_lists(dataset: Dataset, folds: list[np.ndarray]) -> dict[str, np.ndarray]:
-    lists = {
-        "allclasses": np.arange(len(dataset.prototypes)),
-        "trainvalclasses": dataset.seen_classes,
-        "testclasses": dataset.unseen_classes,
-    }
-    for number, fold in enumerate(folds, 1):
-        lists[f"trainclasses{number}"] = np.setdiff1d(dataset.seen_classes, fold)
-        lists[f"valclasses{number}"] = fold
-    return lists
-
-
 def _from_one(positions: np.ndarray) -> np.ndarray:
     return (positions[:, None] + 1).astype(np.int32)
 
 
 def _cell(items: Iterable[object]) -> np.ndarray:
     return np.array([str(item) for item in items], object)[:, None]
-
-
-def _cell_variable(name: str, texts: list[str]) -> bytes:
-    """Spell a column of texts as a v5 variable. SciPy takes many times as long for each cell."""
-    cells = (_array(_CHAR, (1, len(t)), "", _element(_UTF8, t.encode())) for t in texts)
-    return _array(_CELL, (len(texts), 1), name, b"".join(cells))
-
-
-def _array(kind: int, shape: tuple[int, int], name: str, content: bytes) -> bytes:
-    flags_and_shape = struct.pack("=8I", _UINT32, 8, kind, 0, _INT32, 8, *shape)
-    return _element(_MATRIX, flags_and_shape + _element(_INT8, name.encode()) + content)
-
-
-def _element(kind: int, data: bytes) -> bytes:
-    return struct.pack("=2I", kind, len(data)) + data + bytes(-len(data) % 8)

@@ -1,14 +1,18 @@
 """``zsl compare``."""
 
+from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
 import zsl
+from zsl.benchmarks import feature_sets
 from zsl.cli import options
+from zsl.cli.evaluate import DATASET_HELP, Semantics, load_data
 from zsl.disk.atomic import atomic
+from zsl.disk.cell_text import csv_text
 from zsl.disk.outputs import FIGURE, Kind, claim_output, is_marked, starts_with
 from zsl.methods import METHODS
 
@@ -20,10 +24,7 @@ _KINDS = {
 
 
 def compare(
-    datasets: Annotated[
-        list[str],
-        Argument(metavar="DATASET...", help="Data sets by name or, with --classes, your features."),
-    ],
+    datasets: Annotated[list[str], Argument(metavar="DATASET...", help=DATASET_HELP)],
     methods: Annotated[list[str], Option("--method", metavar="NAME", help=_METHOD_HELP)],
     root: options.Root = None,
     features: Annotated[
@@ -31,9 +32,7 @@ def compare(
         Option(metavar="NAME", help="A feature file of the data sets that have it. Repeatable."),
     ] = None,
     split: options.Split = None,
-    semantics: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Class descriptions to join. Repeatable.")
-    ] = None,
+    semantics: Semantics = None,
     classes: options.OwnClasses = None,
     labels: options.Labels = None,
     columns: options.Columns = None,
@@ -41,7 +40,7 @@ def compare(
     seeds: Annotated[int, Option(min=1, max=1000, metavar="N", help="Run seeds 0 to N - 1.")] = 3,
     no_tune: options.NoTune = False,
     validation: options.Validation = False,
-    jobs: Annotated[int, Option(min=1, metavar="N", help="Processes to run in.")] = 1,
+    jobs: options.Jobs = 1,
     outputs: Annotated[
         list[Path] | None,
         Option("--output", "-o", metavar="FILE", help="csv, tex, png, svg or pdf. Repeatable."),
@@ -56,7 +55,6 @@ def compare(
     force: options.Force = False,
 ) -> None:
     """Tune several methods alike, and test their differences."""
-    from zsl.comparison.cells import to_csv
     from zsl.comparison.result import SUFFIXES
 
     outputs = outputs or []
@@ -68,19 +66,9 @@ def compare(
         kind = _KINDS.get(path.suffix.lower(), FIGURE)
         claim_output(path, kind, force, classes, labels, *map(Path, datasets))
     options.allow_local_imports(*methods)
-    if classes:
-        named = {"root": root, "features": features or None, "semantics": semantics or None}
-        options.refuse("it does not go with --classes", split=split, **named)
-        roles = options.column_roles(columns)
-        sets = [zsl.load_tables(path, classes, 0, unseen, labels, roles) for path in datasets]
-    else:
-        options.refuse(
-            "it needs --classes", labels=labels, unseen=unseen or None, column=columns or None
-        )
-        sets = [
-            zsl.load_dataset(name, root, stem, split or "proposed", semantics or "attributes")
-            for name, stem in _feature_sets(datasets, features or [], root)
-        ]
+    load = partial(load_data, classes, labels, columns, unseen, root=root, split=split)
+    pairs = _feature_sets(datasets, features or [], root)
+    sets = [load(source, 0, features=stem, semantics=semantics) for source, stem in pairs]
     if cache is None and written:
         cache = Path(f"{written[0]}.cache")
     with options.working(jobs):
@@ -92,22 +80,18 @@ def compare(
         result.save(path)
     if paired:
         with atomic(paired) as draft:
-            draft.write_text(to_csv(result.paired()), "utf-8")
+            draft.write_text(csv_text(result.paired()), "utf-8")
     if n_failed := result.table["error"].ne("").sum():
         raise ValueError(f"{n_failed} of {len(result.table)} runs failed; the others are complete")
 
 
-def _feature_sets(
-    names: list[str], features: list[str], root: Path | None
-) -> list[tuple[str, str | None]]:
-    """Give each data set those of ``features`` that it has."""
-    from zsl.benchmarks import feature_sets
-
-    if not features:
+def _feature_sets(names: list[str], stems: list[str], root: Path | None) -> list[tuple[str, Any]]:
+    """Give each data set those of the feature files ``stems`` that it has."""
+    if not stems:
         return [(name, None) for name in names]
     present = {(name.lower(), stem.lower()) for name, stem, _ in feature_sets(root)}
-    pairs = list(product(names, features))
+    pairs = list(product(names, stems))
     found = [(name, stem) for name, stem in pairs if (name.lower(), stem.lower()) in present]
     # A data set or feature file with no partner stays in, so that loading it says what is wrong.
-    unmatched = set(names) - {name for name, _ in found}, set(features) - {s for _, s in found}
+    unmatched = set(names) - {name for name, _ in found}, set(stems) - {s for _, s in found}
     return [p for p in pairs if p in found or p[0] in unmatched[0] or p[1] in unmatched[1]]

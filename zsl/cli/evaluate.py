@@ -12,19 +12,18 @@ from zsl.disk.atomic import atomic
 from zsl.disk.outputs import FIGURE, MARK, claim_output
 from zsl.methods import DEFAULT_METHOD
 
+DATASET_HELP = "A data set's name or, with --classes, your features."
+Semantics = Annotated[
+    list[str] | None, Option(metavar="NAME", help="attributes, words, binary, sent. Repeatable.")
+]
+
 
 def evaluate(
-    dataset: Annotated[
-        str,
-        Argument(metavar="DATASET", help="A data set's name or, with --classes, your features."),
-    ],
+    dataset: Annotated[str, Argument(metavar="DATASET", help=DATASET_HELP)],
     root: options.Root = None,
     features: Annotated[str | None, Option(metavar="NAME", help="Its feature file.")] = None,
     split: options.Split = None,
-    semantics: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="attributes, words, binary, sent. Repeatable."),
-    ] = None,
+    semantics: Semantics = None,
     classes: options.OwnClasses = None,
     labels: options.Labels = None,
     columns: options.Columns = None,
@@ -47,24 +46,8 @@ def evaluate(
         options.check_suffix(plot, [".png", ".svg", ".pdf"])
         claim_output(plot, FIGURE, force)
     model, pinned = options.build_model(method, settings)
-    named: dict[str, Any] = {
-        "root": root,
-        "features": features,
-        "split": split,
-        "semantics": semantics or None,
-    }
-    if classes:
-        options.refuse("it is for named data sets, and does not go with --classes", **named)
-        data = zsl.load_tables(
-            dataset, classes, seed, unseen, labels, options.column_roles(columns)
-        )
-    else:
-        options.refuse(
-            "it needs --classes", labels=labels, unseen=unseen or None, column=columns or None
-        )
-        if Path(dataset).is_file() and Path(dataset).suffix:
-            raise ValueError(f"{dataset} is a file: give its table of classes with --classes")
-        data = zsl.load_dataset(dataset, **{name: v for name, v in named.items() if v is not None})
+    named = {"root": root, "features": features, "split": split, "semantics": semantics}
+    data = load_data(classes, labels, columns, unseen, dataset, seed, **named)
     if validation and not no_tune and len(data.seen_classes) < 6:
         raise ValueError(f"--validation needs at least 6 seen classes, or --no-tune; got {data}")
     with options.working(jobs):
@@ -81,3 +64,23 @@ def evaluate(
     if plot:
         with atomic(plot) as draft:
             zsl.plot_evaluation(result).savefig(draft, dpi=150, metadata={"Creator": MARK})
+
+
+def load_data(
+    classes: Path | None,
+    labels: Path | None,
+    columns: list[str] | None,
+    unseen: list[str] | None,
+    source: str,
+    seed: int,
+    **named: Any,
+) -> "zsl.Dataset":
+    """Split the user's features if there are ``classes``, or else load a data set by name."""
+    named = {name: value for name, value in named.items() if value}
+    if classes:
+        options.refuse("it is for named data sets, and does not go with --classes", **named)
+        return zsl.load_tables(source, classes, seed, unseen, labels, options.column_roles(columns))
+    options.refuse("it needs --classes", labels=labels, unseen=unseen, column=columns)
+    if Path(source).is_file() and Path(source).suffix:
+        raise ValueError(f"{source} is a file: give its table of classes with --classes")
+    return zsl.load_dataset(source, **named)

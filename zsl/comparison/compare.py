@@ -1,7 +1,6 @@
 """Tune and score several methods alike, over data sets and seeds."""
 
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from numbers import Integral
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 from zsl.benchmarks import load_dataset
 from zsl.comparison.result import Comparison
-from zsl.comparison.runs import run_all
+from zsl.comparison.runs import origin, run_all
 from zsl.methods import METHODS, build, find_class, method_name
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.models import all_settings
@@ -46,7 +45,8 @@ def compare(
     cache : path, optional
         A folder that keeps each finished run as JSON, so that a second call resumes. A run is
         repeated if the data, zsl, the model's settings or any of your code that it uses has
-        changed. Files and environment variables that your code reads are not tracked.
+        changed. Files and environment variables that your code reads are not tracked, and a class
+        that is defined in a notebook is not cached.
 
     Returns
     -------
@@ -62,21 +62,21 @@ def compare(
     ['zsl', 'harmonic']
     """
     numbers = _checked_seeds(seeds)
-    models = [_model(method) for method in _listed(methods, "method")]
+    given = _listed(methods, "method")
+    models = [build(find_class(m), m, {}) if isinstance(m, str) else m for m in given]
     sets = [_dataset(data) for data in _listed(datasets, "data set")]
     if validation:
         sets = [data.validation(numbers[0]) for data in sets]
-    labels = _labels(methods, [(_name(model), _settings(model)) for model in models])
-    names = _labels(datasets, [(data.name, _origin(data)) for data in sets])
-    by_name = dict(zip(names, sets, strict=True))
-    folder = None if cache is None else Path(cache).expanduser().absolute()
-    runs = run_all(dict(zip(labels, models, strict=True)), by_name, numbers, tune, folder)
-    errors = {
-        (name, label): run["error"] for (name, label, _), run in runs.items() if "error" in run
-    }
-    for (name, label), error in errors.items():
-        warnings.warn(f"{label} failed on {name}: {error}", stacklevel=2)
-    return Comparison.of(runs, by_name)
+    kinds = [name if (name := method_name(m)) in METHODS else type(m).__name__ for m in models]
+    labels = _labels(methods, list(zip(kinds, map(_settings, models), strict=True)))
+    names = _labels(datasets, [(data.name, origin(data)) for data in sets])
+    if folder := cache and Path(cache).expanduser().absolute():
+        folder.mkdir(parents=True, exist_ok=True)
+    by_label, by_name = dict(zip(labels, models, strict=True)), dict(zip(names, sets, strict=True))
+    runs = run_all(by_label, by_name, numbers, tune, folder or None)
+    for run in (run for run in runs if "error" in run):
+        warnings.warn("{method} failed on {dataset}: {error}".format(**run), stacklevel=2)
+    return Comparison.of(runs)
 
 
 def _checked_seeds(seeds: Any) -> list[int]:
@@ -95,31 +95,17 @@ def _listed(given: Any, kind: str) -> list[Any]:
     raise ValueError(f"compare needs at least one {kind}")
 
 
-def _model(method: Any) -> Any:
-    if isinstance(method, str):
-        return build(find_class(method), method, {})
-    seeded(method, 0)  # refuses, before any run, what is no model or cannot be copied
-    return method
-
-
 def _dataset(data: Any) -> Dataset:
     if not isinstance(data, Dataset | str):
         raise ValueError(f"expected a zsl.Dataset or its name; got a {type(data).__name__}")
     return load_dataset(data) if isinstance(data, str) else data
 
 
-def _name(model: Any) -> str:
-    return name if (name := method_name(model)) in METHODS else type(model).__name__
-
-
 def _settings(model: Any) -> dict[str, str]:
-    values = all_settings(model) if hasattr(model, "get_params") else getattr(model, "__dict__", {})
+    unfitted = seeded(model, 0)  # refuses, before any run, what is no model or cannot be copied
+    values = vars(unfitted) | all_settings(unfitted)
     plain = bool | int | float | str | tuple | None
     return {name: f"{name}={value}" for name, value in values.items() if isinstance(value, plain)}
-
-
-def _origin(data: Dataset) -> dict[str, str]:
-    return {"features": data.features, "split": data.split, "semantics": data.semantics}
 
 
 def _labels(given: Any, described: list[tuple[str, dict[str, str]]]) -> list[str]:
@@ -131,8 +117,7 @@ def _labels(given: Any, described: list[tuple[str, dict[str, str]]]) -> list[str
         others = [theirs for namesake, theirs in described if namesake == name]
         own = [text for key, text in details.items() if any(o.get(key) != text for o in others)]
         labels.append(f"{name} ({', '.join(own)})" if own else name)
-    counts = Counter(labels)
     return [
-        f"{label} #{labels[: number + 1].count(label)}" if counts[label] > 1 else label
+        f"{label} #{labels[: number + 1].count(label)}" if labels.count(label) > 1 else label
         for number, label in enumerate(labels)
     ]

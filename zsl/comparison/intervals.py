@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 LEVEL = 0.95
@@ -21,6 +22,12 @@ class Interval(NamedTuple):
         """Write ``mean [low, high]``. A ``sign`` of "+" marks a positive mean."""
         digits = 2 if max(abs(self.low), abs(self.high)) < 1 else 1
         return f"{self.mean:{sign}.{digits}f} [{self.low:.{digits}f}, {self.high:.{digits}f}]"
+
+
+def spread(values: pd.Series, digits: int = 1) -> str:
+    """Write a mean, with the standard deviation if there are several seeds."""
+    mean = f"{values.mean():z.{digits}f}"
+    return mean if len(values) == 1 else f"{mean} \N{PLUS-MINUS SIGN} {values.std():.{digits}f}"
 
 
 def harmonic_groups(seen: np.ndarray, unseen: np.ndarray) -> Groups:

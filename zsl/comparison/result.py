@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pandas as pd
 
-from zsl.comparison import cells, intervals, latex
+from zsl.comparison import intervals
 from zsl.comparison.intervals import Groups, Interval
 from zsl.comparison.runs import Run
-from zsl.core.spelling import suggest
 from zsl.disk.atomic import atomic
+from zsl.disk.cell_text import csv_text
 from zsl.disk.outputs import MARK
 from zsl.methods import METHODS
-from zsl.protocol.dataset import Dataset
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,25 +46,18 @@ class Comparison:
     _per_class: dict[tuple[str, str], dict[str, Groups]]  # by (data set, metric), then by method
 
     @classmethod
-    def of(cls, runs: dict[tuple[str, str, int], Run], datasets: dict[str, Dataset]) -> Self:
-        rows = []
-        by_seed: dict[tuple[str, str], list] = {}
-        for (name, method, seed), run in runs.items():
-            data = datasets[name]
-            origin = name, data.features, data.split, data.semantics, method, seed
-            rows.append(dict(zip(_COLUMNS, origin, strict=False)) | {"error": ""} | run)
-            by_seed[name, method] = [*by_seed.get((name, method), []), run.get("classes")]
+    def of(cls, runs: list[Run]) -> Self:
+        rows = pd.DataFrame([{"error": ""} | run for run in runs], columns=[*_COLUMNS, "classes"])
         per_class: dict[tuple[str, str], dict[str, Groups]] = {}
-        for (name, method), found in by_seed.items():
+        for (name, method), own in rows.groupby(["dataset", "method"], sort=False):
             per_class.setdefault((name, "zsl"), {})
-            if all(found):
-                sides = {side: np.array([run[side] for run in found]) for side in found[0]}
+            if own["classes"].notna().all():
+                sides = {k: np.stack(v) for k, v in pd.DataFrame(list(own["classes"])).items()}
                 per_class[name, "zsl"][method] = [sides.pop("zsl")]
                 if sides:
                     groups = intervals.harmonic_groups(**sides)
                     per_class.setdefault((name, "harmonic"), {})[method] = groups
-        table = pd.DataFrame(rows, columns=_COLUMNS)
-        return cls(table.astype(dict.fromkeys(("seen", "unseen", "harmonic"), float)), per_class)
+        return cls(rows[_COLUMNS].astype(dict.fromkeys(_COLUMNS[6:11], float)), per_class)
 
     def paired(self, against: str | None = None) -> pd.DataFrame:
         """Subtract methods class by class and seed by seed, for ZSL accuracy and for H.
@@ -85,11 +77,8 @@ class Comparison:
             ``dataset``, ``metric``, ``method``, ``rival``, and the method's ``gain`` in points
             with its ``low``, ``high`` and ``p``.
         """
-        if against is not None and against not in (known := list(self.table["method"].unique())):
-            raise ValueError(
-                f"no method is labelled {against!r}{suggest(against, known)}; "
-                f"choose from {', '.join(known)}"
-            )
+        if against not in (None, *(known := list(self.table["method"].unique()))):
+            raise ValueError(f"no method is labelled {against!r}; choose from {', '.join(known)}")
         rows = []
         for place, methods in self._per_class.items():
             pairs = list(combinations(self._ranking(*place), 2))
@@ -108,7 +97,7 @@ class Comparison:
         methods = self.table["method"].unique()
         columns = {
             (name, HEADINGS[metric]): [
-                cells.spread(runs[name, method][metric]) if method in scored else "failed"
+                intervals.spread(runs[name, method][metric]) if method in scored else "failed"
                 for method in methods
             ]
             for (name, metric), scored in self._per_class.items()
@@ -117,25 +106,29 @@ class Comparison:
 
     def to_csv(self) -> str:
         """Return `table` as CSV."""
-        return cells.to_csv(self.table)
+        return csv_text(self.table)
 
     def to_latex(self) -> str:
         """Return `summary` as LaTeX that needs the booktabs package, and fits the page."""
-        methods, leads = list(self.table["method"].unique()), self._leads()
-        styles = np.full((len(methods), len(self._per_class)), "", object)
-        for column, place in enumerate(self._per_class):
-            for method, lead in leads[place].items():
+        from zsl.comparison.latex import cell, to_latex
+
+        cells = self.summary().map(cell)
+        for (name, metric), leads in self._leads().items():
+            for method, lead in leads.items():
+                place = self._printed(method), (name, HEADINGS[metric])
                 style = "textbf" if lead.mean == 0 else "underline" if lead.low <= 0 else ""
-                styles[methods.index(method), column] = style
+                cells.loc[place] = rf"\{style}{{{cells.loc[place]}}}" if style else cells.loc[place]
+        parts = (cells[[name]].rename(index=cell, columns=cell) for name in cells.columns.unique(0))
         note = (
             f"{self._describe()} Bold is best. Underlined results cannot be told from it by a "
             "paired test over classes and seeds (5% level, Bonferroni-corrected in each column)."
         )
-        return f"% {MARK}\n{latex.to_latex(self.summary(), note, styles)}"
+        blocks = ((part.style, "l" + "r" * part.shape[1]) for part in parts)
+        return f"% {MARK}\n{to_latex(blocks, note)}"
 
     def plot(self) -> "Figure":
         """Draw each method's mean, with the paired interval of its distance from the best."""
-        from zsl.comparison.leads_plot import plot_leads
+        from zsl.comparison.plots import plot_leads
 
         panels = {}
         for (name, metric), leads in self._leads().items():
@@ -164,14 +157,12 @@ class Comparison:
         summary, leads = self.summary(), self._leads()
         for name, runs in self.table.groupby("dataset", sort=False):
             seconds = runs.groupby("method", sort=False)["seconds"].mean()
-            block = {}
+            body = pd.DataFrame(index=summary.index)
             for metric in (metric for metric in HEADINGS if (name, metric) in leads):
                 behind = {m: lead.text() for m, lead in leads[name, metric].items() if any(lead)}
-                block[HEADINGS[metric]] = summary[name, HEADINGS[metric]].to_numpy()
-                block[f"{HEADINGS[metric]} behind best"] = [
-                    behind.get(m, "") for m in seconds.index
-                ]
-            body = pd.DataFrame(block | {"seconds": seconds.to_numpy()}, summary.index)
+                body[HEADINGS[metric]] = summary[name, HEADINGS[metric]]
+                body[f"{HEADINGS[metric]} behind best"] = [behind.get(m, "") for m in seconds.index]
+            body["seconds"] = seconds.to_numpy()
             origin = "{features} features, {semantics}, {split} split".format(**runs.iloc[0])
             text = body.to_string(na_rep="", float_format="{:.2f}".format)
             blocks.append(f"{name}: {origin}\n{text}")
