@@ -189,6 +189,60 @@ def test_corrections_survive_another_extraction(photos, encoders, run):
     assert "exists, and is not" in run(line.replace("f.csv", "classes.csv"), 1).err
 
 
+@pytest.mark.parametrize("recorded", [True, False])
+def test_deleted_and_added_rows_are_not_lost(photos, encoders, run, recorded):
+    line = f"extract photos -o f.csv --encoder {encoders / 'vit'}"
+
+    def save(table):
+        table.to_csv("f.csv", index=False)
+        if not recorded:  # as after version 0.2
+            Path("f.csv.cache").unlink()
+
+    run(line)
+    table = pd.read_csv("f.csv")
+    for name in "museum.png", "red/0.png":
+        save(pd.concat([table, table[:1].assign(id=name)]))
+        assert f"would lose the row '{name}'" in run(line, 1).err
+        assert len(pd.read_csv("f.csv")) == 21
+    save(table[2:])
+    if recorded:
+        shutil.copy(photos / "red" / "0.png", photos / "red" / "new.png")
+        (photos / "yellow" / "3.png").unlink()
+        for _ in range(2):
+            assert "deleted from f.csv: 2" in run(line).err
+            assert set(read_features("f.csv").ids) == {*table["id"][2:-1], "red/new.png"}
+    else:
+        assert "deletion of the row 'blue/0.png'" in run(line, 1).err
+    run(f"{line} --force")
+    save(pd.read_csv("f.csv"))
+    os.utime("f.csv", (0, Path("f.csv").stat().st_mtime - 0.05))  # a clock's ticks are coarse
+    shutil.copy2(photos / "red" / "0.png", photos / "red" / "newer.png")
+    run(line)
+    assert len(read_features("f.csv")) == 21
+
+
+def test_the_test_folder_is_predicted_but_never_learnt_from(photos, encoders, run):
+    shutil.copytree(photos, "data/train")
+    shutil.copytree(photos / "red", "data/test/blue")  # learning from these would show
+    shutil.copy(photos / "red" / "0.png", "data/test/loose.png")
+    run(f"extract data -o f.csv --encoder {encoders / 'vit'}")
+    said = run("fit f.csv --classes classes.csv -o model --no-tune")
+    assert said.err.count("left out the 5 pictures in test/") == 1
+    assert len(run("predict model f.csv").out.splitlines()) == 1 + 25
+    features, train = read_features("f.csv"), zsl.extract(photos, encoders / "vit")
+    expected = KernelMeans().fit(train, prototypes="classes.csv").decision_function(features)
+    with pytest.warns(UserWarning, match="left out"):
+        models = [
+            KernelMeans().fit(features, features.labels, "classes.csv"),
+            KernelMeans().fit(pd.read_csv("f.csv"), prototypes="classes.csv"),
+        ]
+        tuned = zsl.tune(zsl.make_model("eszsl"), "f.csv", "classes.csv").model
+    for model in zsl.load("model"), *models:
+        np.testing.assert_allclose(model.decision_function(features), expected, 1e-3, 1e-3)
+    alone = zsl.tune(zsl.make_model("eszsl"), train, "classes.csv").model
+    np.testing.assert_allclose(tuned.decision_function(train), alone.decision_function(train), 1e-3)
+
+
 def test_an_edited_output_is_not_replaced(photos, encoders, run):
     run(f"extract photos -o f.csv --encoder {encoders / 'vit'}")
     run("fit f.csv --classes classes.csv -o model --no-tune")

@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 import sqlite3
+import warnings
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from PIL import Image
 
 import zsl
 from zsl.app.encoders import pretrained
-from zsl.app.encoders.checkpoint import Checkpoint, why
+from zsl.app.encoders.checkpoint import Checkpoint, is_siglip_2, why
 from zsl.app.encoders.identity import parts
 from zsl.app.encoders.pretrained import load_encoder
 from zsl.app.files.tables import write_features
@@ -92,6 +93,18 @@ def test_siglip_reads_lower_case_whatever_the_last_release_cached(encoders, tmp_
     typed, lower, other = encoder.encode_text(["Blue LIME", "blue lime", "Red CYAN"])
     np.testing.assert_allclose(typed, lower, atol=1e-6)
     assert np.abs(typed - other).max() > 1e-3
+
+
+def test_a_model_that_gave_siglip_2_capitals_is_told_to_refit(tmp_path, monkeypatch):
+    stored = Path(__file__).parents[1] / "stored" / "release-0.2" / "names-alone.zsl"
+    monkeypatch.chdir(tmp_path)
+    with warnings.catch_warnings(action="error"):
+        zsl.load(stored)
+    Path("example/dual").mkdir(parents=True)  # the name of its encoder
+    Path("example/dual/tokenizer_config.json").write_text('{"tokenizer_class": "GemmaTokenizer"}')
+    with pytest.warns(UserWarning, match="fit it again"):
+        zsl.load(stored)
+    assert is_siglip_2("google/siglip2-base-patch16-224@75de2d5")
 
 
 def test_text_follows_the_pooling_prompt_and_limit(encoders, tmp_path):

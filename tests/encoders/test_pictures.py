@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from zsl.app.files.pictures import find_pictures, folder_labels, open_picture
+from zsl.app.files.pictures import find_pictures, folder_labels, open_picture, training_rows
 
 
 def test_links_are_followed_but_not_round_a_loop(photos):
@@ -84,7 +84,25 @@ def test_heic_and_avif_open_upright(tmp_path):
         (["train/owl/1.jpg", "Val/jay/1.jpg", "test/1.jpg"], ["owl", "jay", ""]),
         (["train/steam/1.jpg", "bus/red/1.jpg"], ["train", "bus"]),
         (["train/1.jpg"], ["train"]),
+        (["training_set/owl/1.jpg", "holdout/jay/1.jpg"], ["owl", "jay"]),
     ],
 )
 def test_folders_give_labels(ids, labels):
     assert folder_labels(ids) == labels
+
+
+@pytest.mark.filterwarnings("ignore:left out")
+@pytest.mark.parametrize(
+    ("ids", "labels", "kept"),
+    [
+        ("train/owl/1 Valid/owl/1 test/1 test_unseen/jay/1", "owl", [1, 0, 0, 0]),
+        (r"D:\birds\train\owl\1 D:\birds\test\owl\1", "owl", [1, 0]),
+        ("owl/train/1 owl/test/1 jay/test/1", "owl jay", [1, 0, 1]),
+        ("test/train/owl/1 test/train/jay/1", "owl jay", [1, 1]),
+        ("test/owl/1 test/jay/1", "owl jay", [1, 1]),
+        ("train/1 test_tube/1", "train test_tube", [1, 1]),
+        ("train/owl/1 testudo/owl/1 test", "owl", [1, 1, 1]),
+    ],
+)
+def test_only_a_held_out_folder_beside_a_training_one_is_left_out(ids, labels, kept):
+    assert training_rows(ids.split(), labels.split()).tolist() == kept

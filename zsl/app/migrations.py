@@ -1,9 +1,12 @@
 """Bring what an older model file holds up to the present format, a version at a time."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
+from zsl.app.encoders.checkpoint import is_siglip_2
+from zsl.app.encoders.identity import parts
 from zsl.app.reader import Reader
 from zsl.app.tables.description import Description
 from zsl.core.classes import FittedClasses, find_rows
@@ -12,6 +15,10 @@ from zsl.methods.default.kernelmeans import KernelMeans
 
 #: A model's ``settings``, the names of those that were ``tuned``, and its ``learnt`` attributes.
 Saved = dict[str, Any]
+_REFIT = (
+    "this model gave SigLIP 2 its class names as typed, though it knows only lower case. It keeps "
+    "its answers, which may be far off: fit it again, on the same features"
+)
 
 
 def _from_format_1(saved: Saved, kind: type[ZeroShotEstimator]) -> Saved:
@@ -47,6 +54,8 @@ def _from_format_2(saved: Saved, kind: type[ZeroShotEstimator]) -> Saved:
         table, names = (old["table"], old["names"]) if is_whole else (seen, old["seen_names"])
         rows = np.array([*map(names.index, old["seen_names"])]) if names else find_rows(seen, table)
         read = {key: old[key] for key in ("feature_names", "encoder", "roles") if key in old}
+        if any(part.has_text and is_siglip_2(part.name) for part in parts(old.get("encoder"))):
+            warnings.warn(_REFIT, stacklevel=1)
         reader = Reader(
             old["n_features"], **read, description=old.get("description", Description())
         )

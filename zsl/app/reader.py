@@ -17,7 +17,7 @@ from zsl.app.tables.candidates import conform
 from zsl.app.tables.classes import ClassTable
 from zsl.app.tables.description import Description
 from zsl.app.tables.reading import Tidy, is_bare, is_numeric, tidy, tidy_like
-from zsl.app.tables.training import read_labelled, refuse_encoded_labels
+from zsl.app.tables.training import read_labelled, refuse_encoded_labels, without_held_out
 from zsl.core.arrays import as_array, as_matrix, column_names
 from zsl.core.classes import Candidates, Classes
 from zsl.core.estimator import ZeroShotEstimator
@@ -76,6 +76,7 @@ def read_arguments(
             "fit needs X, y and the class table. Give scikit-learn's tools the table as "
             "params={'prototypes': table}, or in a Pipeline as STEP__prototypes=table"
         )
+    X, y = without_held_out(X, y) if rows is None else (X, y)
     if isinstance(X, pd.DataFrame):
         refuse_gap_codes(as_matrix(X, "X"), "X")
     encoder, roles = (X.encoder, X.roles) if isinstance(X, Features) else (None, {})

@@ -54,7 +54,9 @@ def load_tables(
     >>> len(data.seen_classes), len(data.test_unseen)
     (4, 10)
     """
-    return split_classes(*read_training(features, classes, labels, columns), seed, unseen)
+    # Classes that are named as unseen may well be those in test/.
+    read = read_training(features, classes, labels, columns, whole=bool(unseen))
+    return split_classes(*read, seed, unseen)
 
 
 def split_classes(

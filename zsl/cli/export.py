@@ -22,7 +22,8 @@ def export(
     from zsl.app.tables.training import read_training
     from zsl.benchmarks.export import write_xlsa17
 
-    known, y, table = read_training(features, classes, labels, options.column_roles(columns))
+    roles = options.column_roles(columns)
+    known, y, table = read_training(features, classes, labels, roles, whole=True)
     data = split_classes(known, y, table, seed, unseen)
     write_xlsa17(data, output, known.ids)
     print(

@@ -31,7 +31,7 @@ def extract(
     force: options.Force = False,
 ) -> None:
     """Turn pictures into features, or class names into vectors."""
-    from zsl.app.encoders.corrections import keep_corrections
+    from zsl.app.encoders.corrections import keep_corrections, note_ids
     from zsl.app.encoders.extract import Pictures, embed_texts, extract_pictures, load_encoders
     from zsl.app.encoders.pretrained import TEXT_ENCODER
     from zsl.app.files import tables
@@ -55,12 +55,14 @@ def extract(
         claim_output(output, Kind("a file of features", _holds_features), force, source)
         cache = output.with_name(f"{output.name}.cache")
         pictures, encoders = Pictures.of(source, [output, cache]), load_encoders(encoder)
-        features = extract_pictures(pictures, encoders, cache, device, bfloat16)
+        features = extracted = extract_pictures(pictures, encoders, cache, device, bfloat16)
         if output.exists() and output.stat().st_size and not force:
-            features = keep_corrections(features, output)
+            files = dict(zip(pictures.ids, pictures.paths, strict=True))
+            features = keep_corrections(extracted, output, cache, files)
         tables.write_features(features, output)
+        note_ids(extracted, cache)
         written = printing.features_line(features)
-        written += f" ({len(features.skipped):,} skipped)" if features.skipped else ""
+        written += f" ({len(extracted.skipped):,} skipped)" if extracted.skipped else ""
     print(f"Wrote {output}: {written}, by {' and '.join(e.short_name for e in encoders)}")
 
 

@@ -105,6 +105,12 @@ class Checkpoint:
             raise ValueError(f"cannot use {self.name} as {kind} encoder: {why(error)}") from error
 
 
+def is_siglip_2(name: str) -> bool:
+    """Tell it with no download: by its name or, in a folder, by its tokeniser, which is Gemma's."""
+    settings = Path(name, "tokenizer_config.json")
+    return "siglip2" in name.lower() or (settings.is_file() and b"Gemma" in settings.read_bytes())
+
+
 def why(error: Exception) -> str:
     """Put a library's message on one line. A long one is cut after a sentence."""
     text = " ".join(str(error).split()) or type(error).__name__

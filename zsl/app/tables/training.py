@@ -11,6 +11,7 @@ from scipy.spatial.distance import pdist
 from zsl.app.files.cells import Sheet
 from zsl.app.files.features import Features, is_unread, read_features
 from zsl.app.files.headings import Roles, check_named, option
+from zsl.app.files.pictures import training_rows
 from zsl.app.tables.reading import Tidy, tidy, tidy_sheet
 from zsl.core.arrays import evenly
 from zsl.core.classes import Classes
@@ -27,6 +28,14 @@ def read_labelled(X: Any, y: Any) -> tuple[Any, Any]:
     if y is None and isinstance(X, Features) and X.labels is not None:
         y = np.array(X.labels, object)
     return X, y
+
+
+def without_held_out(X: Any, y: Any) -> tuple[Any, Any]:
+    """Leave out the rows whose ids put them in a folder such as ``test``."""
+    if not (isinstance(X, Features) and X.ids and len(X) == len(y)):
+        return X, y
+    kept = training_rows(X.ids, X.labels or ())
+    return (X, y) if kept.all() else (X[kept], np.asarray(y)[kept])
 
 
 def refuse_encoded_labels(X: np.ndarray, y: np.ndarray, classes: Classes) -> None:
@@ -63,11 +72,15 @@ def _is_reordered(index: pd.Index, like: pd.Index) -> bool:
 
 
 def read_training(
-    features: Any, classes: Any, labels: Any = None, columns: Roles | None = None
+    features: Any,
+    classes: Any,
+    labels: Any = None,
+    columns: Roles | None = None,
+    whole: bool = False,
 ) -> tuple[Features, np.ndarray, Tidy]:
     """Return the features, their labels as the class table spells them, and that table.
 
-    ``columns`` corrects the roles of columns in any of the tables.
+    ``columns`` corrects the roles of columns in any of the tables. ``whole`` keeps ``test/`` too.
     """
     known = read_features(features, labels, columns=columns)
     if known.labels is None:
@@ -76,6 +89,7 @@ def read_training(
             f"with {option('NAME', 'label')}, give a table of them with --labels, or extract from "
             "a folder with one subfolder for each class"
         )
+    known = known if whole else without_held_out(known, known.labels)[0]
     codes, names = pd.factorize(np.array(known.labels, object))
     is_file = not isinstance(classes, pd.DataFrame)
     headings = [*known.roles, *(known.columns or ())]
