@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 IMAGE_ENCODER = "facebook/dinov2-small"
 TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # The digests of DINOv2-small, SigLIP-base and SigLIP 2-base, whose accuracy holds in bfloat16.
-_MEASURED_IN_BFLOAT16 = ("e7e772934944d115",)
+_MEASURED_IN_BFLOAT16 = "e7e772934944d115", "77baa9d5d12b1ee7", "ff6f5d7ab42949d6"
 _TEXT_BATCH, _KEPT_LOADED = 32, 4
 _PINNED = re.compile(r"[\w.-]+(/[\w.-]+)?@[0-9a-f]{40}")
 _loaded: dict[str, "Encoder"] = {}
