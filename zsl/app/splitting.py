@@ -9,6 +9,7 @@ from zsl.app.files.features import Features
 from zsl.app.files.headings import Roles
 from zsl.app.tables.training import read_training
 from zsl.core.spelling import respell, suggest
+from zsl.protocol.content import find_copies
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.splits import MIN_CLASSES, hold_out_images
 
@@ -24,7 +25,7 @@ def load_tables(
     """Make a `zsl.Dataset` from your own feature file and class table.
 
     A quarter of the classes that have images become unseen, and a fifth of the images of the
-    others become ``test_seen``.
+    others become ``test_seen``. Near copies of an image stay on its side.
 
     Parameters
     ----------
@@ -82,7 +83,8 @@ def split_classes(
             f"{MIN_CLASSES + 2}: {MIN_CLASSES} or more to learn from and 2 or more unseen"
         )
     is_unseen = np.isin(y, held_out)
-    held_back = hold_out_images(y, seed) & ~is_unseen
+    copies = find_copies(features.X, y, np.arange(len(y)))
+    held_back = hold_out_images(y, seed, copies) & ~is_unseen
     return Dataset(
         features.X,
         labels,
@@ -90,6 +92,7 @@ def split_classes(
         trainval=~is_unseen & ~held_back,
         test_unseen=is_unseen,
         test_seen=held_back,
+        copies=copies,
         name=features.source.name,
         features=features.encoder or "custom",
         encoder=features.encoder,

@@ -35,6 +35,7 @@ class LabelledFeatures:
     parts: dict[Any, np.ndarray]
     reader: Any = None  # what read the input, unless that was arrays
     keeps_order: bool = False  # whether folds follow the order of the rows, as on a benchmark
+    copies: np.ndarray | None = None  # with `keeps_order`, each row's group of near copies
     _sums: dict[tuple[Any, str | None], ClassSums] = field(default_factory=dict)
 
     @classmethod
@@ -57,7 +58,8 @@ class LabelledFeatures:
         """Copy ``size`` random rows in use: by default a block of them, and at least 1,000."""
         size = min(size or max(1000, block_length(self.X.shape[1])), len(self.rows))
         rows = np.sort(np.random.default_rng(0).choice(self.rows, size, replace=False))
-        return replace(self, X=self.X[rows], y=self.y[rows], parts={0: np.arange(size)}, _sums={})
+        taken = replace(self, X=self.X[rows], y=self.y[rows], parts={0: np.arange(size)}, _sums={})
+        return taken if self.copies is None else replace(taken, copies=self.copies[rows])
 
     @cached_property
     def rows(self) -> np.ndarray:

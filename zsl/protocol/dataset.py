@@ -40,6 +40,8 @@ class Dataset:
         Labels that results carry.
     encoder : str, optional
         What made ``X``, if ``X`` does not say. If it has a text side, class names are used.
+    copies : array of shape (n_samples,), optional
+        Equal numbers mark near copies, which tuning keeps together. `zsl.load_tables` finds them.
 
     Examples
     --------
@@ -62,6 +64,7 @@ class Dataset:
     split: str = "custom"
     semantics: str = "attributes"
     encoder: str | None = None
+    copies: np.ndarray | None = None
     reader: Any = None  # how the class table was read, which `dataclasses.replace` passes on
 
     def __post_init__(self) -> None:
@@ -118,10 +121,8 @@ class Dataset:
     def training(self) -> LabelledFeatures:
         """Return what a model may learn from, uncopied."""
         classes, labels = Classes.of(self.prototypes), pd.RangeIndex(len(self.prototypes))
-        parts = {"all": self.trainval}
-        return LabelledFeatures(
-            self.X, self.y, classes, labels, parts, self.reader, keeps_order=True
-        )
+        arrays = self.X, self.y, classes, labels, {"all": self.trainval}
+        return LabelledFeatures(*arrays, self.reader, keeps_order=True, copies=self.copies)
 
     def validation(self, seed: int = 0) -> "Dataset":
         """Pose the same problem within ``trainval``, with the validation classes as unseen.
@@ -140,8 +141,9 @@ class Dataset:
         held_out = self.validation_classes
         if held_out is None:
             held_out = class_folds(labels, seed)[0]
+        copies = None if self.copies is None else self.copies[self.trainval]
         unseen = np.isin(labels, held_out)
-        held_back = hold_out_images(labels, seed) & ~unseen
+        held_back = hold_out_images(labels, seed, copies) & ~unseen
         return replace(
             self,
             trainval=self.trainval[~unseen & ~held_back],

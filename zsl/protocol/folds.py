@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from zsl.core.arrays import chunks
 from zsl.core.labelled import LabelledFeatures
+from zsl.protocol.content import content_order, find_copies
 from zsl.protocol.splits import class_folds, hold_out_images, rank_within_class
 
 # Scoring more held-out images than this a class, or a fold, hardly sharpens a choice.
@@ -43,27 +43,8 @@ class Fold:
 
 def deal_classes(data: LabelledFeatures, seed: int, n_folds: int = 4) -> list[np.ndarray]:
     """Deal the seen classes into folds, as rows of the class table."""
-    places = _content_order(data)[1]
-    return [
-        np.flatnonzero(np.isin(places, f)) for f in class_folds(places[data.seen], seed, n_folds)
-    ]
-
-
-def _content_order(data: LabelledFeatures) -> tuple[np.ndarray, np.ndarray]:
-    """Return an order of the rows in use, and each class's place, that follow the features alone.
-
-    Seeded draws then depend neither on the order of rows and columns nor on the classes' names.
-    """
-    n_classes, labels = len(data.classes.values), data.y[data.rows]
-    if data.keeps_order:
-        return np.arange(len(labels)), np.arange(n_classes)
-    sizes = [
-        (np.abs(X).sum(axis=1, dtype=float), X.max(axis=1)) for _, X in chunks(data.X, data.rows)
-    ]
-    keys = np.hstack(sizes).astype(np.float32)
-    by_class = [np.bincount(labels, key, n_classes).astype(np.float32) for key in keys]
-    is_seen = np.isin(range(n_classes), data.seen)
-    return np.lexsort(keys), np.argsort(np.lexsort((*by_class, ~is_seen)))
+    seen = data.seen if data.keeps_order else content_order(data.X, data.y, data.rows)[1]
+    return [np.sort(seen[fold]) for fold in class_folds(np.arange(len(seen)), seed, n_folds)]
 
 
 def make_folds(
@@ -79,11 +60,7 @@ def make_folds(
         if not np.isin(classes, labels).all() or not 2 <= len(set(classes)) <= len(data.seen) - 2:
             raise ValueError("validation needs at least 2 training classes held out and 2 left in")
         groups[np.isin(labels, classes)] = number
-    order, places = _content_order(data)
-    held_back, ranks = (
-        draw(places[labels][order], seed)[np.argsort(order)]
-        for draw in (hold_out_images, rank_within_class)
-    )
+    held_back, ranks = _draw_images(data, seed)
     parts = {group: rows[(groups == group) & ~held_back] for group in np.unique(groups)}
     all_parts = {**parts, "held back": rows[held_back]} if held_back.any() else parts
     # Sums are filed under the parts' names, which another split would use for other rows.
@@ -100,3 +77,14 @@ def make_folds(
         unseen, seen = sample(groups == number), sample(held_back & (groups != number))
         folds.append(Fold(fitted, unseen, seen, _SCORED // len(held_out)))
     return whole, folds
+
+
+def _draw_images(data: LabelledFeatures, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return `hold_out_images` and `rank_within_class` for the rows in use."""
+    rows, order = data.rows, np.arange(len(data.rows))
+    copies = None if data.copies is None else data.copies[rows]
+    if not data.keeps_order:
+        order = content_order(data.X, data.y, rows)[0]
+        copies = find_copies(data.X, data.y, rows[order])
+    labels, back = data.y[rows[order]], np.argsort(order)
+    return hold_out_images(labels, seed, copies)[back], rank_within_class(labels, seed)[back]

@@ -10,8 +10,10 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from zsl.core.arrays import as_array, is_array
 from zsl.core.classes import Classes
 from zsl.core.metrics import class_accuracies, harmonic_mean
+from zsl.protocol.content import find_copies
 from zsl.protocol.splits import class_folds, hold_out_images
 
 
@@ -41,7 +43,8 @@ class ZeroShotSplit:
 
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         labels = np.unique(y, return_inverse=True)[1]
-        held_back = hold_out_images(labels, self.seed)
+        copies = find_copies(as_array(X), labels, np.arange(len(y))) if is_array(X) else None
+        held_back = hold_out_images(labels, self.seed, copies)
         for classes in class_folds(labels, self.seed, self.n_splits):
             tested = held_back | np.isin(labels, classes)
             yield np.flatnonzero(~tested), np.flatnonzero(tested)

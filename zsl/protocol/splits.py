@@ -29,7 +29,13 @@ def rank_within_class(labels: np.ndarray, seed: int | None = None) -> np.ndarray
     return ranks
 
 
-def hold_out_images(labels: np.ndarray, seed: int) -> np.ndarray:
-    """Mask a random fifth of each class: at least one image, but never its only one."""
+def hold_out_images(labels: np.ndarray, seed: int, copies: np.ndarray | None = None) -> np.ndarray:
+    """Mask a random fifth of each class: at least one image, but never its only one.
+
+    Rows with the same number in ``copies`` count as one image, and so stay on one side.
+    """
+    if copies is not None:
+        _, firsts, groups = np.unique(copies, return_index=True, return_inverse=True)
+        return hold_out_images(labels[firsts], seed)[groups]
     sizes = np.bincount(labels)[labels]
     return rank_within_class(labels, seed) < np.maximum(sizes // 5, sizes > 1)
