@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from joblib.externals.loky import get_reusable_executor
 
 from zsl.cli import main
 
@@ -15,6 +16,17 @@ class Failing:
         raise KeyError("lost")
 
     def decision_function(self, X, candidates): ...
+"""
+GROWING = """
+import os, pathlib, time, numpy as np, zsl
+
+class Growing(zsl.AOAC):
+    def learn(self, train):
+        if (mark := pathlib.Path(f"{os.getpid()}.pid")).exists():
+            time.sleep(1.1)  # joblib looks at a worker's memory once a second
+            np.ballast = np.ones(45_000_000)
+        mark.touch()
+        super().learn(train)
 """
 
 
@@ -43,6 +55,16 @@ def test_a_failing_method_sets_the_status_and_keeps_the_rest(capsys):
     printed = capsys.readouterr()
     assert "chatter" not in printed.out and "2 of 4 runs failed" in printed.err
     assert pd.read_csv("r.csv")["zsl"].notna().tolist() == [True, True, False, False]
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_worker_that_grows_is_replaced_in_silence(capsys):
+    pytest.importorskip("psutil")
+    Path("growing.py").write_text(GROWING)
+    command = "compare own.npz --classes classes.csv --no-tune --method growing:Growing"
+    get_reusable_executor().shutdown()  # an earlier test's workers are in another folder
+    assert main(f"{command} --seeds 6 --jobs 2".split()) == 0
+    assert len(list(Path().glob("*.pid"))) > 2 and "warning" not in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -192,10 +192,11 @@ def test_a_class_that_is_in_no_file_is_not_cached(monkeypatch):
 
 
 def test_a_new_process_finds_the_same_digest(mine, tmp_path):
-    code = "import plain, zsl.comparison.identity as i; print(i.model_digest(plain.Plain()))"
+    code = "import plain, zsl, zsl.comparison.identity as i; print(i.model_digest(%s))"
+    models = "[plain.Plain(), zsl.AOAC(lambda1=2, lambda2=3, seen_offset=1, use_names=False)]"
     setup = f"import sys; sys.path[:0] = {sys.path!r}; "
-    printed = subprocess.check_output([sys.executable, "-c", setup + code], text=True)
-    assert printed.strip() == model_digest(mine.Plain())
+    printed = subprocess.check_output([sys.executable, "-c", setup + code % models], text=True)
+    assert printed.strip() == model_digest(eval(models, {"plain": mine, "zsl": zsl}))
 
 
 def test_workers_that_hold_old_code_are_not_believed(toy, mine, tmp_path):

@@ -1,6 +1,7 @@
 """Options that several commands share, and what they turn into."""
 
 import sys
+import warnings
 from ast import literal_eval
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -126,5 +127,8 @@ def working(jobs: int) -> Iterator[None]:
     """Spread work over ``jobs`` processes, and keep a method's own printing out of the results."""
     from joblib import parallel_config
 
+    # Between two jobs, joblib replaces a worker that has grown by 300 MB, as one does by loading
+    # torch and training, or has idled. No work is lost; a worker that crashes raises an error.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     with parallel_config(n_jobs=jobs), redirect_stdout(sys.stderr):
         yield

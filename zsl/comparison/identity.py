@@ -44,6 +44,8 @@ class _Hasher(hashing.NumpyHasher):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, _WRAPPERS):
             return list, (inspect.getmembers(value, inspect.isfunction),)
+        if isinstance(value, frozenset):
+            return list, ({*value},)  # joblib sorts a set, whose order differs between processes
         if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
             return list, ([value.requires_grad, as_array(value)],)  # its pickle holds an address
         if isinstance(value, ModuleType | type | FunctionType) and value is not list:

@@ -36,10 +36,11 @@ def run_all(
         warnings.warn(f"{label} is not cached: {reason}", stacklevel=3)
     jobs = []
     for name, data in datasets.items():
-        # Column names say which source each description is from.
-        content = data.fingerprint(), data.X.shape, list(data.prototypes), list(data.prototypes.T)
+        # The fingerprint leaves out names, and how the data was read.
+        names = repr((list(data.prototypes), list(data.prototypes.T), data.encoder))
+        content = hashing.hash((data.fingerprint(), data.X.shape, names, data.reader, data.copies))
         for (label, digest), seed in product(digests.items(), seeds):
-            key = hashing.hash(repr((digest, content, data.encoder, seed, tune)))
+            key = hashing.hash((digest, content, seed, tune))
             path = cache / f"{key}.json" if cache and digest else None
             row = {"dataset": name, "method": label, "seed": seed} | origin(data)
             jobs.append((partial(_run, models[label], data, tune, row, path), digest))
