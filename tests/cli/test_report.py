@@ -3,6 +3,7 @@
 import base64
 import io
 import re
+from html import unescape
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -95,35 +96,84 @@ def test_a_model_of_format_1_has_empty_probabilities_and_a_note(capsys):
     assert "version 0.1" in output.err and "version 0.1" in Page("page.html").text
 
 
-def test_the_report_is_whole_in_order_and_keeps_names_as_text(run):
-    run(FIT)
+def cards(path="page.html"):
+    """Return the markup of each card by its id, in the page's order."""
+    found = re.findall(r"<article tab.*?</article>", Path(path).read_text("utf-8"), re.DOTALL)
+    return {re.search("<small>(.*)</small>", card)[1]: unescape(card) for card in found[:-1]}
+
+
+def paint(numbers):
     Path("pictures").mkdir()
-    for number in range(29):  # the last one is missing
-        Image.new("RGB", (300, 200), (8 * number, 0, 0)).save(f"pictures/{number}.png")
-    printed = run(f"{PREDICT} --report page.html --pictures pictures").out
-    assert printed == run(PREDICT).out
-    page, found = Page("page.html"), pd.read_csv(io.StringIO(printed))
-    assert all(name in page.text for name in NAMES[:3]) and "<b>: " in page.text
-    assert "script" not in page.tags and len(page.sources) == 29
-    groups = [
-        found[found["prediction"] == name].sort_values("probability", kind="stable")
-        for name in NAMES[:3]
-    ]
-    ids = pd.concat(groups)["id"].tolist()
-    assert re.findall(r"<small>(\d+\.png)", Path("page.html").read_text("utf-8")) == ids
-    first = Image.open(io.BytesIO(base64.b64decode(page.sources[0].split(",")[1])))
-    assert first.getpixel((9, 9))[0] == pytest.approx(8 * int(ids[0][:-4]), abs=4)
-    right = found["prediction"] == np.repeat(NAMES[:3], 10)
-    assert f"{right.mean():.1%} per class" in page.text
+    for number in numbers:
+        Image.new("RGB", (600, 400), (8 * number, 0, 0)).save(f"pictures/{number}.png")
 
 
-def test_a_long_report_keeps_the_least_sure_and_needs_no_pictures(run, monkeypatch):
-    monkeypatch.setattr("zsl.app.reports.report.MAX_ROWS", 3)
+def test_the_report_opens_with_the_wrong_and_the_least_sure_and_keeps_names_as_text(run):
     run(FIT)
+    paint(range(29))
+    output = run(f"{PREDICT} --report page.html --pictures pictures")
+    assert output.out == run(PREDICT).out and "lacks 1 of the 30 pictures" in output.err
+    page, found = Page("page.html"), pd.read_csv(io.StringIO(output.out), index_col="id")
+    assert all(name in page.text for name in NAMES[:3]) and "<b>: " in page.text
+    assert page.tags.count("script") == 2 and len(page.sources) == 29
+    assert not re.search(r"\s[Rr]ows\b", page.text)
+    found["right"] = found["prediction"] == np.repeat(NAMES[:3], 10)
+    in_order = found.loc[list(cards())]
+    is_flagged = ~in_order["right"] | in_order.filter(["unfamiliar", "unlisted"]).any(axis=1)
+    assert is_flagged.is_monotonic_decreasing and is_flagged.any()
+    assert in_order["probability"][~is_flagged].is_monotonic_increasing
+    first = Image.open(io.BytesIO(base64.b64decode(page.sources[0].split(",")[1])))
+    assert first.getpixel((9, 9))[0] == pytest.approx(8 * int(in_order.index[0][:-4]), abs=4)
+    assert f"{found['right'].mean():.1%} per class" in page.text
+    for name, marks in zip(NAMES, found["right"].to_numpy().reshape(3, 10), strict=False):
+        assert f"{name}{marks.sum()} of 10" in page.text
+
+
+def test_a_folder_without_the_pictures_is_refused_before_anything_is_written(run):
+    run(FIT)
+    paint([30])
+    error = run(f"{PREDICT} --report page.html --pictures pictures -o answers.csv", 1).err
+    assert "lacks 30 of the 30 pictures" in error and "--pictures" in error
+    assert not Path("page.html").exists() and not Path("answers.csv").exists()
+
+
+def test_a_long_report_keeps_the_least_sure_and_needs_no_pictures(run, files, monkeypatch):
+    monkeypatch.setattr("zsl.app.reports.report.MAX_CARDS", 12)
+    run(FIT)
+    pd.read_csv("new.csv").drop(columns="label").to_csv("new.csv", index=False)
     found = pd.read_csv(io.StringIO(run(f"{PREDICT} --report page.html").out), index_col="id")
-    shown = re.findall(r"<small>(\d+\.png)", Path("page.html").read_text("utf-8"))
-    assert set(shown) == set(found.groupby("prediction")["probability"].idxmin())
-    assert "shows 3 rows" in Page("page.html").text
+    assert set(found["probability"].nsmallest(5).index) <= set(cards()) and len(cards()) == 12
+    assert "shows the 12 pictures" in Page("page.html").text
+
+
+@pytest.mark.parametrize("name", ["names-alone", "names-and-traits"])
+def test_a_card_credits_the_name_only_where_it_helped(run, name):
+    stored = Path(__file__).parents[1] / "stored" / "release-0.2"
+    for file in f"{name}.zsl", "joined.npz":
+        Path(file).write_bytes((stored / file).read_bytes())
+    line = f"predict {name}.zsl joined.npz --top-k 2 --report page.html"
+    found, model = pd.read_csv(io.StringIO(run(line).out), dtype=str), zsl.load(f"{name}.zsl")
+    vectors = model.name_evidence_.vectors if "traits" in name else model.fitted_classes_.values
+    cosines = pd.DataFrame(
+        np.load("joined.npz")["features"][:, 8:] @ vectors.T, columns=model.classes_
+    )
+    shown, credited = cards(), []
+    for line in found.itertuples():
+        if "share of new" not in shown[line.id]:
+            credited.append("class's name" in shown[line.id])
+            lead = (
+                cosines.loc[line.Index, line.prediction]
+                - cosines.loc[line.Index, line.prediction_2]
+            )
+            assert credited[-1] == (lead > 0)
+    assert any(credited)
+
+
+def test_classes_with_the_same_traits_are_said_to_be_so(run, files):
+    run(FIT)
+    files[1].iloc[[0, 0]].set_axis(pd.Index(["one", "twin"], name="class")).to_csv("candidates.csv")
+    run(f"{PREDICT} --report page.html")
+    assert all("cannot tell this class from" in card for card in cards().values())
 
 
 def test_a_report_takes_one_candidate_and_replaces_only_a_report(run, files):

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import zsl
+from zsl.app.reports.traits import Traits
 
 
 class Linear:
@@ -86,3 +87,13 @@ def test_one_far_larger_candidate_is_explained(toy, training):
     model, candidates = zsl.make_model().fit(X, y, table.to_numpy()), table.to_numpy()[22:].copy()
     candidates[0] *= 30
     assert len(zsl.explain(model, toy.X, candidates[:3])) > len(toy.X)
+
+
+def test_a_difference_is_put_in_words():
+    table = {"has_bill_shape::hooked": [4.5, 68.7], "webbed_feet": [1, 0], "Mass": [1192.4, 533]}
+    traits = Traits.of(Linear(), pd.DataFrame(table, ["ibis", "heron"]))
+    assert [traits.contrast(trait, 0, 1) for trait in table] == [
+        "Bill shape: less often hooked",
+        "Webbed feet: yes, against no",
+        "Mass: higher (1190 against 533)",
+    ]

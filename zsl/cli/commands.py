@@ -9,6 +9,7 @@ from zsl.cli.extract import extract
 from zsl.cli.fetch import fetch
 from zsl.cli.fit import fit
 from zsl.cli.predict import predict
+from zsl.cli.show import show
 
 app = Typer(
     help="Zero-shot learning: recognise classes that have a description but no training image.",
@@ -17,5 +18,5 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (extract, fit, predict, evaluate, compare, export, fetch):
+for command in (extract, fit, predict, show, evaluate, compare, export, fetch):
     app.command()(command)

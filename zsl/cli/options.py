@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from zsl.core.estimator import ZeroShotEstimator
 
 Features = Annotated[Path, Argument(metavar="FEATURES", help="A table or file of features.")]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A file from `zsl fit`.")]
+OwnMethod = Annotated[
+    str | None, Option(metavar="MODULE:CLASS", help="The model's class, if it is your own.")
+]
 Classes = Annotated[Path, Option(metavar="FILE", help="A table of classes and their traits.")]
 Columns = Annotated[
     list[str] | None,

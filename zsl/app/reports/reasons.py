@@ -1,5 +1,6 @@
 """Why a prediction beat its runner-up, for any method that has a ``decision_function``."""
 
+from collections.abc import Iterable
 from copy import copy
 from typing import Any
 
@@ -8,8 +9,9 @@ import pandas as pd
 
 from zsl.app.reports.traits import Traits
 from zsl.core.arrays import as_matrix
+from zsl.core.classes import Candidates
 from zsl.core.estimator import ZeroShotEstimator
-from zsl.protocol.models import score_chunks
+from zsl.protocol.models import score_chunks, with_offset
 
 
 def explain(model: Any, X: Any, candidates: Any = None, n_traits: int = 3) -> pd.DataFrame:
@@ -51,13 +53,6 @@ def explain(model: Any, X: Any, candidates: Any = None, n_traits: int = 3) -> pd
         raise ValueError("an explanation needs at least 2 candidates and 1 trait")
     rows = np.arange(len(X := as_matrix(X, "X")))
     pairs = np.concatenate([best_columns(s, 2) for s in score_chunks(model, X, candidates, rows)])
-    return reasons(model, X, traits, rows, pairs, n_traits)
-
-
-def reasons(
-    model: Any, X: Any, traits: Traits, rows: np.ndarray, pairs: np.ndarray, n_traits: int
-) -> pd.DataFrame:
-    """Do `explain` for ``X[rows]``, whose best and second candidates are ``pairs`` (n, 2)."""
     effects, names = trait_effects(model, X, traits, rows, pairs), list(traits.columns)
     strongest = np.argsort(-effects, axis=1, kind="stable")[:, :n_traits]
     places, ranks = np.nonzero(np.take_along_axis(effects, strongest, 1) > 0)
@@ -74,6 +69,38 @@ def reasons(
             "effect": effects[places, numbers],
         }
     )
+
+
+def grounds(model: Any, X: np.ndarray, candidates: Candidates, cards: pd.DataFrame) -> pd.DataFrame:
+    """Say which evidence favours each ``prediction`` over ``prediction_2``, for ``X[cards.index]``.
+
+    ``by_method`` and ``by_name`` are the leads that the method alone and the names alone give it.
+    ``known`` and ``known_2`` mark classes that the method places by their own pictures. ``traits``
+    has the most telling differences, in words.
+    """
+    names, rows = candidates.classes.index.astype(str), cards.index.to_numpy()
+    if len(names) < 2:
+        return pd.DataFrame(index=rows)
+    pairs = np.column_stack([names.get_indexer(cards[c]) for c in ("prediction", "prediction_2")])
+
+    def leads(blocks: Iterable[np.ndarray]) -> np.ndarray:
+        places = iter(pairs)
+        return np.array([np.subtract(*row[next(places)]) for block in blocks for row in block])
+
+    plain, traits = with_offset(model, 0.0), Traits.of(model, candidates)
+    plain.name_evidence_ = None
+    found = pd.DataFrame({"by_method": leads(score_chunks(plain, X, candidates, rows))}, rows)
+    if model.name_evidence_:
+        found["by_name"] = leads(
+            map(model.name_evidence_.matcher(candidates), model._blocks(X, rows))
+        )
+    found[["known", "known_2"]] = candidates.seen[pairs] & (model.seen_embeddings_ is not None)
+    effects, headings = trait_effects(model, X, traits, rows, pairs), list(traits.columns)
+    found["traits"] = [
+        [traits.contrast(headings[n], *pair) for n in np.argsort(-row)[:3] if row[n] > 0]
+        for row, pair in zip(effects, pairs, strict=True)
+    ]
+    return found
 
 
 def trait_effects(

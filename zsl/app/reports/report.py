@@ -1,36 +1,37 @@
-"""One self-contained page of predictions, to look through."""
+"""One self-contained page on which to review predictions, and to label the pictures."""
 
 import base64
+import hashlib
 import io
-from collections.abc import Iterator
+import shlex
+import warnings
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from importlib.resources import files
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from jinja2 import Environment
+from jinja2 import Environment, PackageLoader
 
 from zsl.app.confidence.measuring import NOT_MEASURED
-from zsl.app.files.features import FEATURE_SUFFIXES, Features
+from zsl.app.files.features import Features, is_unread
 from zsl.app.files.pictures import open_picture
-from zsl.app.reports.reasons import reasons
-from zsl.app.reports.traits import Traits
+from zsl.app.files.tables import write_features
+from zsl.app.reports.reasons import grounds
 from zsl.core.classes import Candidates
-from zsl.core.estimator import MOSTLY_UNFAMILIAR
-from zsl.core.metrics import per_class_accuracy
 from zsl.core.progress import progress
 from zsl.core.spelling import respell
 from zsl.disk.atomic import atomic
+from zsl.disk.cell_text import as_text
 from zsl.disk.outputs import MARK
 
-#: Beyond this many rows, a page keeps the least sure of each class.
-MAX_ROWS = 10_000
-# Classes start open until they hold this many rows; a browser lays out only the open ones.
-_OPEN_ROWS = 300
-_THUMBNAIL, _N_TRAITS = 112, 3
+#: A page keeps this many cards, those that most need a look.
+MAX_CARDS = 10_000
+#: A prediction with a lower probability is doubtful.
+SURE = 0.8
+# The first cards' pictures can be enlarged to more pixels; for all, the page would be too heavy.
+_N_LARGE, _LARGE, _SMALL = 1000, 448, 144
 
 
 def write_report(
@@ -40,130 +41,112 @@ def write_report(
     candidates: Candidates,
     answers: pd.DataFrame,
     pictures: Path | None = None,
+    notes: Sequence[str] = (),
 ) -> None:
     """Write the page for ``answers``, which `predictions` gave with runners-up.
 
-    ``pictures`` is the folder in which the rows' ids are paths, if not the features' source.
+    ``pictures`` is the folder in which the ids are paths, if not the features' source. Features
+    that are in no file yet are kept beside the page, so that a refit need not encode them again.
     """
-    source, names = features.source, candidates.classes.index
-    if pictures is None and (source.is_dir() or source.suffix.lower() not in FEATURE_SUFFIXES):
-        pictures = source if source.is_dir() else source.parent
-    rows = _rows(answers, features.labels, names)
-    shown = rows.sort_values(["unfamiliar", "probability"], ascending=[False, True], kind="stable")
-    ranks = shown.groupby("prediction", observed=True).cumcount().to_numpy()
-    shown = shown.iloc[np.sort(np.argsort(ranks, kind="stable")[:MAX_ROWS])]
-    shown = shown.assign(
-        reasons=_reasons(model, features, candidates, shown),
-        picture=_thumbnails(pictures, shown["id"]),
-    )
-    groups, n_open = [], 0
-    summaries = dict(_summaries(rows))
-    for name, part in shown.groupby("prediction", observed=True):
-        n_open += len(part)
-        group = {"name": name, "summary": summaries[name], "rows": part.itertuples()}
-        groups.append(group | {"open": n_open <= _OPEN_ROWS})
-    environment = Environment(autoescape=True)
-    environment.filters["percent"] = _percent
-    template = files(__package__).joinpath("report.html").read_text("utf-8")
-    page = environment.from_string(template).stream(
+    names, batch = list(map(str, candidates.classes.index)), features.source
+    cards = _cards(answers, features.labels, names)
+    shown = cards.sort_values(["flagged", "sureness"], ascending=[False, True])[:MAX_CARDS]
+    shown = shown.join(grounds(model, features.X, candidates, shown))
+    shown["picture"] = _thumbnails(_files(features, pictures, shown["id"].tolist()))
+    digest = _digest([*cards["id"], features.X[:, :8].tobytes().hex()]).hex()[:8]
+    if not is_unread(batch):
+        batch = path.with_name(f"{path.stem}-{digest}.parquet")
+        labels = cards["label"].where(cards["listed"], "").tolist()
+        write_features(replace(features, labels=labels if any(labels) else None), batch)
+    environment = Environment(loader=PackageLoader(__package__, ""), autoescape=True)
+    script = environment.get_template("report.js").render()
+    page = environment.get_template("report.html").stream(
         mark=MARK,
-        title=source.resolve().name,
-        size=_THUMBNAIL,
-        facts=list(_facts(rows, names, len(shown), "transductive" in answers)),
-        cautions=list(_cautions(rows, list(features.skipped.values()))),
-        groups=groups,
+        title=features.source.resolve().name,
+        script=script,
+        script_hash=base64.b64encode(_digest([script])).decode(),
+        data={
+            "key": _digest([path.name, digest, *names]).hex(),
+            "ids": [as_text(name) for name in shown["id"]],
+            "names": names,
+            "cells": [as_text(name) for name in names],
+        },
+        batch=shlex.quote(str(batch)),
+        cards=cards,
+        shown=shown.itertuples(),
+        by_class=_by_true_class(cards[cards["listed"]]),
+        notes=notes,
+        sure=SURE,
+        not_measured=NOT_MEASURED,
+        transductive="transductive" in answers,
+        unread=list(features.skipped.values()),
     )
     with atomic(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
         file.writelines(page)
 
 
-def _rows(answers: pd.DataFrame, labels: list[str] | None, names: pd.Index) -> pd.DataFrame:
-    """Return a line for each row of features, with what its card shows."""
-    spellings = {str(name): name for name in names}
-    labels = respell(labels or [""] * len(answers), list(spellings))
-    rows = answers[["id", "prediction", "probability"]].assign(
-        unfamiliar=answers["unfamiliar"].eq(True),
-        runner_up=answers.get("prediction_2"),
-        second=answers.get("probability_2", np.nan),
-        label=pd.Series([spellings.get(label, label) for label in labels], dtype=object),
-    )
-    # Folders may be named for a site or a day: labels count only if some name a candidate.
-    listed = rows["label"].isin(names)
-    rows["label"] = rows["label"] if listed.any() else ""
-    return rows.assign(listed=listed, right=rows["label"] == rows["prediction"].astype(object))
+def _cards(answers: pd.DataFrame, labels: list[str] | None, names: list[str]) -> pd.DataFrame:
+    """Add to each answer its label, and whether it needs a look."""
+    optional = ["prediction_2", "score_2", "probability_2", "shortlist", "without_share"]
+    cards = answers.reindex(columns=answers.columns.union([*optional, "unlisted", "by_share"]))
+    for flag in "unfamiliar", "unlisted", "by_share":
+        cards[flag] = cards[flag].eq(True)
+    for text in "id", "prediction", "prediction_2", "shortlist", "without_share":
+        cards[text] = [str(cell) if pd.notna(cell) else "" for cell in cards[text].astype(object)]
+    cards["label"] = respell(labels or [""] * len(cards), names)
+    cards["listed"] = cards["label"].isin(names)
+    if not cards["listed"].any():  # the folders are named for a site or a day
+        cards["label"] = ""
+    cards["wrong"] = cards["label"].ne("") & cards["label"].ne(cards["prediction"])
+    cards["flagged"] = cards["wrong"] | cards["unlisted"] | cards["unfamiliar"]
+    # Without probabilities, the quarter with the narrowest leads is doubtful.
+    lead = (cards["score"] - cards["score_2"]).rank(pct=True)
+    doubtful = (cards["probability"] < SURE) | (cards["probability"].isna() & (lead <= 0.25))
+    return cards.assign(doubtful=doubtful, sureness=cards["probability"].fillna(lead))
 
 
-def _reasons(
-    model: Any, features: Features, candidates: Candidates, shown: pd.DataFrame
-) -> list[list[tuple[str, str, str]]]:
-    by_row: dict[int, list[tuple[str, str, str]]] = {row: [] for row in shown.index}
-    if len(names := candidates.classes.index) > 1:
-        pairs = np.column_stack([names.get_indexer(shown[c]) for c in ("prediction", "runner_up")])
-        traits = Traits.of(model, candidates)
-        found = reasons(model, features.X, traits, shown.index.to_numpy(), pairs, _N_TRAITS)
-        for line in found.itertuples():
-            by_row[line.row].append((line.trait, line.value, line.runner_up_value))
-    return list(by_row.values())
+def _by_true_class(cards: pd.DataFrame) -> pd.DataFrame:
+    """Count each class's pictures and mistakes, and name its commonest mistake. Worst first."""
+    table = cards.groupby("label")["wrong"].agg(pictures="size", wrong="mean")
+    mistakes = cards[cards["wrong"]].groupby("label")["prediction"].agg(lambda p: p.mode()[0])
+    return table.assign(taken_for=mistakes).sort_values("wrong", ascending=False, kind="stable")
 
 
-def _thumbnails(folder: Path | None, ids: pd.Series) -> list[str] | None:
+def _files(features: Features, folder: Path | None, ids: list[str]) -> list[Path | None]:
+    """Find the picture of each id. The ids of a feature file cannot lead out of ``folder``."""
+    source = features.source
+    if not is_unread(source):
+        return [(source if source.is_dir() else source.parent) / name for name in ids]
     if folder is None:
-        return None
+        return [None] * len(ids)
+    within = (not Path(name).is_absolute() and ".." not in Path(name).parts for name in ids)
+    files = [folder / name if ok else None for name, ok in zip(ids, within, strict=True)]
+    if lost := [name for name, f in zip(ids, files, strict=True) if not (f and f.is_file())]:
+        fault = f"{folder} lacks {len(lost):,} of the {len(ids):,} pictures, such as {lost[0]!r}"
+        if len(lost) == len(ids):
+            raise ValueError(f"{fault}: give --pictures the folder that {source} was made from")
+        warnings.warn(fault, stacklevel=3)
+    return files
+
+
+def _thumbnails(files: list[Path | None]) -> list[str]:
     with ThreadPoolExecutor() as pool:
-        made = pool.map(partial(_thumbnail, folder), map(str, ids))
-        return list(progress(made, "Thumbnails", len(ids)))
+        made = pool.map(_thumbnail, files, [_LARGE] * _N_LARGE + [_SMALL] * len(files))
+        return list(progress(made, "Thumbnails", len(files)) if any(files) else made)
 
 
-def _thumbnail(folder: Path, name: str) -> str:
-    """Return a small WebP in base 64, or nothing if ``name`` is no picture within ``folder``."""
-    if Path(name).is_absolute() or ".." in Path(name).parts:
-        return ""
+def _thumbnail(file: Path | None, size: int) -> str:
+    """Return a WebP in base 64, or nothing if there is no picture."""
     try:
-        picture = open_picture(folder / name, enough=_THUMBNAIL)
+        picture = file and open_picture(file, enough=size)
     except Exception:  # a damaged file can make a decoder raise almost anything
+        picture = None
+    if not picture:
         return ""
-    picture.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    picture.thumbnail((size, size))
     picture.save(buffer := io.BytesIO(), "WEBP", quality=60, method=0)
     return base64.b64encode(buffer.getvalue()).decode()
 
 
-def _summaries(rows: pd.DataFrame) -> Iterator[tuple[Any, str]]:
-    for name, part in rows.groupby("prediction", observed=True):
-        counts = {
-            "predicted": len(part),
-            "unfamiliar": part["unfamiliar"].sum(),
-            "labelled otherwise": (part["label"].ne("") & ~part["right"]).sum(),
-        }
-        yield name, ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-
-
-def _facts(rows: pd.DataFrame, names: pd.Index, n_shown: int, transductive: bool) -> Iterator[str]:
-    n_candidates, listed = len(names), rows[rows["listed"]]
-    manner = " The rows informed each other (transductive)." if transductive else ""
-    yield f"Rows: {len(rows):,}. Candidate classes: {n_candidates:,}.{manner}"
-    if len(listed):
-        truth, predicted = (names.get_indexer(listed[c]) for c in ("label", "prediction"))
-        yield (
-            f"Accuracy on the {len(listed):,} rows labelled with a candidate: "
-            f"{per_class_accuracy(truth, predicted):.1f}% per class and "
-            f"{listed['right'].mean():.1%} per row. Chance is {1 / n_candidates:.1%}."
-        )
-    if n_shown < len(rows):
-        yield f"This page shows {n_shown:,} rows, the least sure of each class."
-
-
-def _cautions(rows: pd.DataFrame, unread: list[str]) -> Iterator[str]:
-    if rows["probability"].isna().all():
-        yield f"This model has no probabilities: {NOT_MEASURED}."
-    if rows["unfamiliar"].mean() > 0.5:
-        yield f"{MOSTLY_UNFAMILIAR.capitalize()}."
-    elif count := rows["unfamiliar"].sum():
-        yield f"Unfamiliar, or grossly unlike the training features: {count:,} of the rows."
-    if count := (rows["label"].ne("") & ~rows["listed"]).sum():
-        yield f"Labelled with no candidate, and left out of the accuracy: {count:,} of the rows."
-    if unread:
-        yield f"Files that could not be read: {len(unread):,}, such as {unread[0]}."
-
-
-def _percent(probability: float) -> str:
-    return "over 99%" if probability >= 0.995 else f"{probability:.0%}"
+def _digest(texts: list[str]) -> bytes:
+    return hashlib.sha256("\0".join(texts).encode(errors="replace")).digest()

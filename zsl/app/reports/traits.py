@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from zsl.app.names.embedding import made_from_names, text_part
 from zsl.app.reader import reader_of
-from zsl.app.tables.description import Description
+from zsl.app.tables.description import TEXT, Description
 from zsl.core.classes import Classes
 from zsl.core.estimator import ZeroShotEstimator
 
@@ -36,10 +38,8 @@ class Traits:
     @classmethod
     def of(cls, model: Any, candidates: Any) -> "Traits":
         if isinstance(model, ZeroShotEstimator) and model.fitted_classes_:
-            classes, description = (
-                model._candidates(candidates).classes,
-                reader_of(model).description,
-            )
+            classes = model._candidates(candidates).classes
+            description = reader_of(model).description
         else:
             classes, description = Classes.of(candidates), Description()
         names = classes.columns or list(map(str, range(classes.values.shape[1])))
@@ -69,7 +69,55 @@ class Traits:
         if trait in description.levels:
             held = np.array(description.levels[trait])[values == values.max()]
             return " or ".join(held) if values.any() else "another"
-        if description.kinds.get(trait) in ("yes/no", "ticks") and values[0] in (0, 1):
-            return "yes" if values[0] else "no"
+        if _is_answer(description, trait):
+            return {0: "no", 1: "yes"}.get(values[0], "unknown")
         number = np.format_float_positional(values[0], 3, fractional=False, trim="-")
         return f"{number} {description.units.get(trait, '')}".strip()
+
+    def contrast(self, trait: str, row: int, rival: int) -> str:
+        """Say in words how a class differs from its rival in a trait."""
+        values = self.classes.values[:, self.columns[trait][0]]
+        ours, theirs = self.value(row, trait), self.value(rival, trait)
+        is_more, is_category = values[row] > values[rival], trait in self.description.levels
+        name, _, state = trait.removeprefix("has_").replace("_", " ").partition("::")
+        name = name[:1].upper() + name[1:]
+        if state and not is_category:  # as in "has_bill_shape::hooked"
+            return f"{name}: {'more' if is_more else 'less'} often {state}"
+        if is_category or _is_answer(self.description, trait):
+            return f"{name}: {ours}, against {theirs}"
+        if np.isin(values, (0, 1)).all():
+            return f"{name}: {'yes, against no' if is_more else 'no, against yes'}"
+        return f"{name}: {'higher' if is_more else 'lower'} ({ours} against {theirs})"
+
+
+def class_table(model: ZeroShotEstimator) -> tuple[pd.DataFrame, list[str]]:
+    """Return the fitted table as a sheet that reads back alike, and the columns that it spells.
+
+    A category or an answer that `fit` had to guess is blank again. Vectors that were made from the
+    names are left out, so that a further class needs only its name.
+    """
+    fitted, reader = model._fitted, reader_of(model)
+    description, part = reader.description, text_part(reader.encoder)
+    numbers = pd.DataFrame(fitted.values, columns=fitted.columns).rename(columns=str)
+    numbers = numbers[[]] if part and made_from_names(fitted.columns, part) else numbers
+    names = fitted.names or fitted.labels or list(numbers.index)
+    sheet: dict[str, Any] = {description.name_column or "class": names}
+    for trait in description.traits(list(numbers)):
+        if levels := description.levels.get(trait):
+            held = numbers[[f"{trait}={level}" for level in levels]]
+            words = ["; ".join(compress(levels, row)) or "another" for row in held.to_numpy()]
+            sheet[trait] = np.where(held.isin([0, 1]).all(axis=1), words, "")
+        elif _is_answer(description, trait):
+            sheet[trait] = numbers[trait].map({0: "no", 1: "yes"})
+        else:
+            unit = description.units.get(trait, "")
+            sheet[trait] = [
+                f"{np.format_float_positional(n, trim='-')} {unit}".strip() for n in numbers[trait]
+            ]
+    if description.texts:
+        sheet[TEXT] = [description.texts.get(str(name), "") for name in names]
+    return pd.DataFrame(sheet), list(numbers)
+
+
+def _is_answer(description: Description, trait: str) -> bool:
+    return description.kinds.get(trait, "").startswith(("yes/", "ticks"))
