@@ -23,15 +23,31 @@ def fitted(study, table):
     return zsl.make_model().fit(study.X, study.y, table)
 
 
-@pytest.mark.parametrize("code", [-888, 7777, -32768, 65535, 1e20, -3.4e38, "#DIV/0!", "no data"])
-def test_other_codes_are_gaps_in_traits_and_refused_in_features(study, table, code):
-    def with_cell(frame, value):
-        return frame.assign(**{frame.columns[6]: [value, *frame.iloc[1:, 6]]})
+def with_cell(frame, value):
+    return frame.assign(**{frame.columns[6]: [value, *frame.iloc[1:, 6]]})
 
+
+@pytest.mark.parametrize("code", [-999, -9999, "#DIV/0!", "no data"])
+def test_other_codes_are_gaps_in_traits_and_refused_in_features(study, table, code):
     models = [fitted(study, with_cell(table, value)) for value in (code, np.nan)]
     assert np.allclose(*(model.fitted_classes_.values for model in models))
     with pytest.raises(ValueError, match="row 0, column 'f6'.*no gaps"):
         zsl.read_features(with_cell(study.known, code))
+
+
+@pytest.mark.parametrize("code", [888, -99, -888, 7777, -32768, 65535, 1e20])
+def test_a_doubtful_code_is_asked_about_and_never_replaced(study, table, code):
+    coded, question = with_cell(table, code), "'Small Hawk' has .* in column 'Span'.*'Span=number'"
+    with pytest.raises(ValueError, match=question):
+        fitted(study, coded)
+    with pytest.raises(ValueError, match=question):
+        fitted(study, table).predict(study.X, coded[:1])
+    model = fitted(study, zsl.read_classes(coded, {"Span": "number"}))
+    assert code in model.fitted_classes_.values
+    assert model.seen_mask(coded[:2]).all()
+    with pytest.raises(ValueError, match="row 0, column 'f6'.*no gaps"):
+        zsl.read_features(with_cell(study.known, code))
+    assert code in zsl.read_features(with_cell(study.known, code), columns={"f6": "number"}).X
 
 
 def test_a_code_among_values_of_its_size_is_a_feature():

@@ -78,9 +78,9 @@ def test_coded_and_masked_gaps_are_gaps(study, code):
     assert np.allclose(model.decision_function(study.X, table), model.decision_function(study.X))
 
 
-def test_a_large_measurement_is_no_code():
-    values = np.array([[999.0, -1], [640, 2], [20, 3]])
-    assert np.array_equal(gaps.without_codes(values), values)
+def test_a_large_measurement_is_no_code(study):
+    table = study.by_hand.assign(Eggs=[999, 640, 20, 300] * 4)
+    assert zsl.make_model().fit(study.X, study.y, table).fitted_classes_.values.max() == 999
 
 
 @pytest.mark.parametrize("shape", [(9, 4), (5, 8)])
@@ -91,7 +91,7 @@ def test_gaps_are_filled_by_ridge_regression_on_the_other_known_classes(shape):
     scores = (known - mean) / spread
     ridge = Ridge(len(known), fit_intercept=False).fit(scores[1:, 1:], scores[1:, 0])
     expected = mean[0] + spread[0] * ridge.predict(scores[:1, 1:])[0]
-    assert gaps.fill_known(known)[0, 0] == pytest.approx(expected)
+    assert gaps.fill_gaps(known, known, leave_out=True)[0, 0] == pytest.approx(expected)
 
 
 def test_test_classes_inform_neither_categories_nor_gaps(study):

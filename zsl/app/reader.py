@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from zsl.app.column_order import column_order
+from zsl.app.diagnosis import refuse_wrong_order
 from zsl.app.encoders.applying import as_rows
+from zsl.app.files.feature_tables import refuse_gaps
 from zsl.app.files.features import Features, is_unread, read_features
-from zsl.app.files.numbers import refuse_gap_codes
+from zsl.app.files.headings import FITTED
 from zsl.app.names.embedding import made_from_names, text_part, with_texts
 from zsl.app.names.wording import class_texts
 from zsl.app.tables.candidates import conform
@@ -28,7 +30,8 @@ from zsl.protocol.dataset import Dataset, row_numbers
 class Reader:
     """How the input to ``fit`` was read, so that later input is read alike. A model stores it.
 
-    ``roles`` says what the other columns beside the features were.
+    ``roles`` says what the other columns beside the features were, and ``encoding`` how to read
+    text files that are not in Unicode.
     """
 
     n_features: int
@@ -36,6 +39,7 @@ class Reader:
     encoder: str | None = None
     roles: dict[str, str] = field(default_factory=dict)
     description: Description = field(default_factory=Description)
+    encoding: str | None = None
 
     def __bool__(self) -> bool:
         """Whether the input was anything more than numbers."""
@@ -43,8 +47,8 @@ class Reader:
 
     def read_features(self, source: Any) -> Features:
         """Read a feature file or a data frame as the one that ``fit`` was given was read."""
-        roles = self.roles | dict.fromkeys(self.feature_names or (), "number")
-        return read_features(source, width=self.n_features, columns=roles)
+        roles = dict.fromkeys(self.feature_names or (), FITTED) | self.roles
+        return read_features(source, width=self.n_features, columns=roles, encoding=self.encoding)
 
     def in_order(self, X: Any, what: str = "X") -> np.ndarray:
         """Return features as an array, with their columns in the fitted order."""
@@ -77,13 +81,16 @@ def read_arguments(
             "params={'prototypes': table}, or in a Pipeline as STEP__prototypes=table"
         )
     X, y = without_held_out(X, y) if rows is None else (X, y)
-    if isinstance(X, pd.DataFrame):
-        refuse_gap_codes(as_matrix(X, "X"), "X")
-    encoder, roles = (X.encoder, X.roles) if isinstance(X, Features) else (None, {})
-    matrix = as_matrix(X := X.named() if isinstance(X, Features) else X, "X")
+    refuse_gaps(X)
+    features = X if isinstance(X, Features) else None
+    encoder, roles = (features.encoder, features.roles) if features else (None, {})
+    matrix = as_matrix(X := features.named() if features else X, "X")
     classes = ClassTable.read(with_texts(tidy(prototypes, y), encoder))
     labels = classes.rows_of(y, len(matrix))
-    classes = classes.learnt_from(np.unique(labels if rows is None else labels[rows]))
+    known = np.arange(len(labels)) if rows is None else rows
+    classes = classes.learnt_from(np.unique(labels[known]))
+    if features:
+        refuse_wrong_order(features, labels, classes.values, known)
     if rows is None and isinstance(classes.labels_like(y), pd.RangeIndex):
         refuse_encoded_labels(matrix, labels, classes)
     reader = Reader(matrix.shape[1], column_names(X), encoder, roles, classes.description)
@@ -112,10 +119,9 @@ def read_rows(model: ZeroShotEstimator, X: Any) -> np.ndarray:
     if model.fitted_classes_ is None and isinstance(X, pd.DataFrame | Features):
         return as_matrix(X, "X")  # for a fit of the model's own, which noted nothing
     reader = reader_of(model)
-    if is_unread(X) and column_names(X) != (reader.feature_names or []):
+    if is_unread(X):
         X = reader.read_features(X)
-    elif isinstance(X, pd.DataFrame):
-        refuse_gap_codes(as_matrix(X, "X"), "X")
+    refuse_gaps(X)
     return reader.in_order(as_rows(X, reader.encoder, reader.n_features))
 
 
@@ -128,7 +134,7 @@ def read_candidates(model: ZeroShotEstimator, table: Any) -> Candidates:
         return fitted.candidates()._replace(texts=texts)
     where = str(table) if isinstance(table, str | PathLike) else "candidates"
     description = reader.description.with_levels(fitted.columns or [])
-    read = tidy(table) if is_bare(table) else tidy_like(table, description, fitted)
+    read = tidy(table) if is_bare(table) else tidy_like(table, description, fitted, reader.encoding)
     part = text_part(reader.encoder)
     vectors = fitted.values if part and made_from_names(fitted.columns, part) else ()
     known = dict(zip(names, texts, strict=True)), dict(zip(texts, vectors, strict=False))

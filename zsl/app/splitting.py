@@ -21,6 +21,7 @@ def load_tables(
     unseen: Sequence[str] | None = None,
     labels: Any = None,
     columns: Roles | None = None,
+    encoding: str | None = None,
 ) -> Dataset:
     """Make a `zsl.Dataset` from your own feature file and class table.
 
@@ -41,6 +42,8 @@ def load_tables(
         A table with the column ``label``, for features that have none.
     columns : dict, optional
         Corrects the roles of columns, in either table.
+    encoding : str, optional
+        Of text files that are not in Unicode, such as ``"cp1251"``.
 
     Returns
     -------
@@ -56,7 +59,7 @@ def load_tables(
     (4, 10)
     """
     # Classes that are named as unseen may well be those in test/.
-    read = read_training(features, classes, labels, columns, whole=bool(unseen))
+    read = read_training(features, classes, labels, columns, encoding, whole=bool(unseen))
     return split_classes(*read, seed, unseen)
 
 
@@ -86,7 +89,7 @@ def split_classes(
     copies = find_copies(features.X, y, np.arange(len(y)))
     held_back = hold_out_images(y, seed, copies) & ~is_unseen
     return Dataset(
-        features.X,
+        features,
         labels,
         prototypes,
         trainval=~is_unseen & ~held_back,

@@ -36,6 +36,7 @@ def compare(
     classes: options.OwnClasses = None,
     labels: options.Labels = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     unseen: options.Unseen = None,
     seeds: Annotated[int, Option(min=1, max=1000, metavar="N", help="Run seeds 0 to N - 1.")] = 3,
     no_tune: options.NoTune = False,
@@ -66,7 +67,7 @@ def compare(
         kind = _KINDS.get(path.suffix.lower(), FIGURE)
         claim_output(path, kind, force, classes, labels, *map(Path, datasets))
     options.allow_local_imports(*methods)
-    load = partial(load_data, classes, labels, columns, unseen, root=root, split=split)
+    load = partial(load_data, classes, labels, columns, encoding, unseen, root=root, split=split)
     pairs = _feature_sets(datasets, features or [], root)
     sets = [load(source, 0, features=stem, semantics=semantics) for source, stem in pairs]
     if cache is None and written:

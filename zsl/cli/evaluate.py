@@ -27,6 +27,7 @@ def evaluate(
     classes: options.OwnClasses = None,
     labels: options.Labels = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     unseen: options.Unseen = None,
     method: options.Method = DEFAULT_METHOD,
     settings: options.Settings = None,
@@ -47,7 +48,7 @@ def evaluate(
         claim_output(plot, FIGURE, force)
     model, pinned = options.build_model(method, settings)
     named = {"root": root, "features": features, "split": split, "semantics": semantics}
-    data = load_data(classes, labels, columns, unseen, dataset, seed, **named)
+    data = load_data(classes, labels, columns, encoding, unseen, dataset, seed, **named)
     if validation and not no_tune and len(data.seen_classes) < 6:
         raise ValueError(f"--validation needs at least 6 seen classes, or --no-tune; got {data}")
     with options.working(jobs):
@@ -70,6 +71,7 @@ def load_data(
     classes: Path | None,
     labels: Path | None,
     columns: list[str] | None,
+    encoding: str | None,
     unseen: list[str] | None,
     source: str,
     seed: int,
@@ -79,8 +81,11 @@ def load_data(
     named = {name: value for name, value in named.items() if value}
     if classes:
         options.refuse("it is for named data sets, and does not go with --classes", **named)
-        return zsl.load_tables(source, classes, seed, unseen, labels, options.column_roles(columns))
-    options.refuse("it needs --classes", labels=labels, unseen=unseen, column=columns)
+        roles = options.column_roles(columns)
+        return zsl.load_tables(source, classes, seed, unseen, labels, roles, encoding)
+    options.refuse(
+        "it needs --classes", labels=labels, unseen=unseen, column=columns, encoding=encoding
+    )
     if Path(source).is_file() and Path(source).suffix:
         raise ValueError(f"{source} is a file: give its table of classes with --classes")
     return zsl.load_dataset(source, **named)

@@ -14,6 +14,7 @@ def export(
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A new or empty folder.")],
     labels: options.Labels = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     unseen: options.Unseen = None,
     seed: options.Seed = 0,
 ) -> None:
@@ -23,7 +24,7 @@ def export(
     from zsl.benchmarks.export import write_xlsa17
 
     roles = options.column_roles(columns)
-    known, y, table = read_training(features, classes, labels, roles, whole=True)
+    known, y, table = read_training(features, classes, labels, roles, encoding, whole=True)
     data = split_classes(known, y, table, seed, unseen)
     write_xlsa17(data, output, known.ids)
     print(

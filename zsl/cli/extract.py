@@ -28,6 +28,7 @@ def extract(
         bool | None,
         Option("--bfloat16/--float32", help="Default: bfloat16 where it is faster and as good."),
     ] = None,
+    encoding: options.Encoding = None,
     force: options.Force = False,
 ) -> None:
     """Turn pictures into features, or class names into vectors."""
@@ -44,7 +45,7 @@ def extract(
     options.check_suffix(output, tables.WRITTEN_SUFFIXES + (() if is_table else (".npz",)))
     if is_table:
         claim_output(output, Kind("an unedited table of vectors", is_unedited), force, source)
-        texts, encoders = read_descriptions(source), load_encoders(encoder, TEXT_ENCODER)
+        texts, encoders = read_descriptions(source, encoding), load_encoders(encoder, TEXT_ENCODER)
         texts = (
             texts.index.to_series(name="names").map(clean_name) if texts.name == "names" else texts
         )

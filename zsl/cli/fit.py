@@ -18,6 +18,7 @@ def fit(
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     labels: options.Labels = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     method: options.Method = DEFAULT_METHOD,
     settings: options.Settings = None,
     no_tune: options.NoTune = False,
@@ -26,6 +27,7 @@ def fit(
     force: options.Force = False,
 ) -> None:
     """Learn from known classes and save the model."""
+    from zsl.app import diagnosis
     from zsl.app.files.cells import TableNotice
     from zsl.app.storage import check_storable
     from zsl.app.tables.training import read_training
@@ -36,7 +38,8 @@ def fit(
     claim_output(output, MODEL, force, features, classes, labels)
     model, pinned = options.build_model(method, settings)
     with warnings.catch_warnings(action="ignore", category=TableNotice):  # printed below
-        known, y, table = read_training(features, classes, labels, options.column_roles(columns))
+        roles = options.column_roles(columns)
+        known, y, table = read_training(features, classes, labels, roles, encoding)
         data = LabelledFeatures.of(known, y, table)
     with options.working(jobs):
         check_storable(model, data)
@@ -50,5 +53,6 @@ def fit(
     print(*printing.reading_lines(known, data, model), sep="\n")
     print(printing.settings_line(models.all_settings(model), tuned=not no_tune))
     print(printing.estimate_line(estimate))
-    for line in printing.forecast_lines(model):
+    advice = [*diagnosis.better_method_lines(data, estimate, method)]
+    for line in *(advice or diagnosis.unhelpful_lines(data)), *printing.forecast_lines(model):
         print(line)

@@ -26,8 +26,11 @@ Columns = Annotated[
     Option(
         "--column",
         metavar="NAME=ROLE",
-        help="Say what a column is: name, id, label, ignore, number or category. Repeatable.",
+        help="One of name, id, label, ordered, ignore, number or category. Repeatable.",
     ),
+]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Of text files that are not Unicode, such as cp1251.")
 ]
 OwnClasses = Annotated[Path | None, Option(metavar="FILE", help="Your table of classes.")]
 Split = Annotated[str | None, Option(metavar="NAME", help="proposed or standard.")]

@@ -1,6 +1,7 @@
 """``zsl predict``."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -42,11 +43,13 @@ def predict(
     method: Annotated[
         str | None, Option(metavar="MODULE:CLASS", help="The model's class, if it is your own.")
     ] = None,
+    encoding: options.Encoding = None,
     force: options.Force = False,
 ) -> None:
     """Choose among the classes of a table, and print CSV."""
     import pandas as pd
 
+    from zsl.app.reader import reader_of
     from zsl.app.reports.predictions import features_for, predictions, with_skipped
     from zsl.disk.cell_text import csv_text
 
@@ -61,6 +64,8 @@ def predict(
     if pictures and not pictures.is_dir():
         raise ValueError(f"--pictures takes a folder; got {pictures}")
     model = zsl.load(model_file, options.method_class(method) if method else None)
+    if encoding:
+        model.reader_ = replace(reader_of(model), encoding=encoding)
     candidates = model._candidates(classes)
     unknown = features_for(model, features, encoder or ())
     depth = max(top_k, 2) if report else top_k  # a report names the runner-up

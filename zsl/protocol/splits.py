@@ -12,7 +12,7 @@ def class_folds(labels: np.ndarray, seed: int, n_folds: int = 4) -> list[np.ndar
     if len(classes) < MIN_CLASSES:
         raise ValueError(
             f"holding out classes needs at least {MIN_CLASSES} classes with training images; "
-            f"got {len(classes)}"
+            f"got {len(classes)}. Add some, or skip tuning with --no-tune (in Python, call fit)"
         )
     shuffled = np.random.default_rng(seed).permutation(classes)
     return [np.sort(fold) for fold in np.array_split(shuffled, min(n_folds, len(classes) // 2))]

@@ -9,18 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zsl.app.files.arrays import (
-    FORMAT_VERSION,
-    as_texts,
-    check_version,
-    read_matlab,
-    read_npy,
-    read_numpy_features,
-)
-from zsl.app.files.cells import TABLE_SUFFIXES, Sheet, read_sheet
+from zsl.app.files.arrays import FORMAT_VERSION, check_version, read_matlab, read_numpy_features
+from zsl.app.files.cells import TABLE_SUFFIXES, Sheet
 from zsl.app.files.feature_tables import FeatureColumns, feature_matrix
-from zsl.app.files.headings import Roles
-from zsl.app.files.labels import join_labels
+from zsl.app.files.headings import Roles, assign
+from zsl.app.files.labels import Joined, join_labels, read_labels
 from zsl.app.files.summaries import refuse_summaries
 from zsl.core.arrays import as_matrix, chunks
 
@@ -36,7 +29,7 @@ class Features:
     It stands in for ``X`` as an array. ``encoder`` is an identity from `zsl.app.encoders.identity`.
     ``rows`` numbers the rows as the file's owner sees them. ``skipped`` gives the id of each file
     that could not be read, by its place among all the files. ``roles`` says what a table's other
-    columns were taken for.
+    columns were taken for. ``guess`` is the heading of labels that were joined by order alone.
     """
 
     source: Path
@@ -48,6 +41,7 @@ class Features:
     rows: np.ndarray | None = None
     skipped: dict[int, str] = field(default_factory=dict)
     roles: dict[str, str] = field(default_factory=dict)
+    guess: str | None = None
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.X, dtype) if copy else np.asarray(self.X, dtype)
@@ -106,7 +100,11 @@ def is_unread(X: Any) -> bool:
 
 
 def read_features(
-    features: Any, labels: Any = None, width: int | None = None, columns: Roles | None = None
+    features: Any,
+    labels: Any = None,
+    width: int | None = None,
+    columns: Roles | None = None,
+    encoding: str | None = None,
 ) -> Features:
     """Read features as `fit` would, to correct how they are read or to join labels to them.
 
@@ -120,7 +118,10 @@ def read_features(
     width : int, optional
         The number of features, which tells which way round a MATLAB matrix without labels is.
     columns : dict, optional
-        Gives headings the role ``"label"``, ``"id"``, ``"ignore"`` or ``"number"``.
+        Gives headings the role ``"label"``, ``"id"``, ``"ignore"``, ``"number"`` or
+        ``"ordered"``.
+    encoding : str, optional
+        Of a text file that is not in Unicode, such as ``"cp1251"``.
 
     Returns
     -------
@@ -136,20 +137,22 @@ def read_features(
     >>> read.labels, read.columns
     (['jay', 'wren'], ['f'])
     """
-    ids: dict[str, list[str]] = {}
-    if isinstance(features, Features):
-        found = features
-    elif isinstance(features, pd.DataFrame):
-        found, ids = _from_table(Sheet.of(features, "X"), columns)
-    elif not isinstance(features, str | PathLike):
-        found = Features(Path("X"), as_matrix(features, "X"))
-    elif Path(features).suffix.lower() in TABLE_SUFFIXES and not Path(features).is_dir():
-        found, ids = _from_table(read_sheet(Path(features)), columns)
-    else:
-        found = _from_array_file(Path(features), width)
+    labels = None if labels is None else read_labels(labels, encoding)
+    is_path = isinstance(features, str | PathLike)
+    is_table = is_path and Path(features).suffix.lower() in TABLE_SUFFIXES
+    if isinstance(features, pd.DataFrame) or (is_table and not Path(features).is_dir()):
+        return _from_table(Sheet.of(features, "X", encoding), labels, columns)
+    if is_path:
+        features = _from_array_file(Path(features), width)
+    elif not isinstance(features, Features):
+        features = Features(Path("X"), as_matrix(features, "X"))
     if labels is None:
-        return found
-    return _labelled(found, ids or ({"id": found.ids} if found.ids else {}), labels, columns)
+        return features
+    ids = {"id": features.ids} if features.ids else {}
+    joined = join_labels(labels, ids, len(features), str(features.source), columns)
+    return replace(
+        features, ids=features.ids or joined.ids, labels=joined.labels, guess=joined.guess
+    )
 
 
 def _from_array_file(path: Path, width: int | None) -> Features:
@@ -170,20 +173,24 @@ def _from_array_file(path: Path, width: int | None) -> Features:
     return Features(path, X, text.get("ids"), text.get("labels"), encoder=encoder)
 
 
-def _from_table(sheet: Sheet, columns: Roles | None) -> tuple[Features, dict[str, list[str]]]:
-    """Also return every column that could identify the rows."""
-    found = FeatureColumns.of(sheet, columns)
+def _from_table(sheet: Sheet, labels: Any, columns: Roles | None) -> Features:
+    found = FeatureColumns.of(sheet, roles := assign(columns, sheet.headings))
     ids = {heading: sheet.text(heading) for heading in found.ids}
     if sheet.cells.index.dtype.kind == "O":
         ids.setdefault("index", list(map(str, sheet.cells.index)))
-    X, labels = feature_matrix(sheet, found.features), found.label and sheet.text(found.label)
-    if texts := [*ids.values(), *([labels] if labels else [])]:
-        refuse_summaries(sheet.where, texts, X, sheet.rows)
+    joined = Joined([] if found.label is None else sheet.text(found.label))
+    names = list(filter(None, [*ids.values(), joined.labels]))
+    if labels is not None:
+        joined = join_labels(labels, ids, len(sheet.rows), sheet.where, columns)
+        found = FeatureColumns.of(sheet, roles, joined.labels)
+    X = feature_matrix(sheet, found.features, roles)
+    if names:
+        refuse_summaries(sheet.where, names, X, sheet.rows)
     # Fitting gathers rows, so a file's columns are laid out again; a data frame is not copied.
     X = as_matrix(X if sheet.where == "X" else np.ascontiguousarray(X), sheet.where)
-    first_ids = next(iter(ids.values()), None)
-    features = Features(Path(sheet.where), X, first_ids, labels or None, found.features)
-    return _with_encoder(replace(features, rows=sheet.rows, roles=found.roles())), ids
+    first_ids, roles = next(iter(ids.values()), joined.ids), found.announce(sheet, roles)
+    features = Features(Path(sheet.where), X, first_ids, joined.labels or None, found.features)
+    return _with_encoder(replace(features, rows=sheet.rows, roles=roles, guess=joined.guess))
 
 
 def _with_encoder(features: Features) -> Features:
@@ -202,21 +209,3 @@ def _with_encoder(features: Features) -> Features:
         )
     X = features.X if (np.diff(order) > 0).all() else features.X[:, order]
     return replace(features, X=X, columns=None, encoder=matches[0][2])
-
-
-def _labelled(
-    features: Features, ids: dict[str, list[str]], labels: Any, columns: Roles | None
-) -> Features:
-    if isinstance(labels, pd.DataFrame):
-        sheet = Sheet.of(labels.reset_index() if labels.index.dtype.kind == "O" else labels, "y")
-    elif Path(labels).suffix.lower() == ".npy":
-        values = read_npy(Path(labels))
-        if values.size != max(values.shape, default=0):
-            raise ValueError(f"{labels} must hold one label a row; it has shape {values.shape}")
-        sheet = Sheet(
-            str(labels), pd.DataFrame({"label": as_texts(values)}), np.arange(values.size)
-        )
-    else:
-        sheet = read_sheet(Path(labels))
-    joined = join_labels(sheet, ids, len(features.X), str(features.source), columns)
-    return replace(features, ids=features.ids or joined.ids, labels=joined.labels)

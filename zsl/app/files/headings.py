@@ -9,7 +9,9 @@ from zsl.core.spelling import key, suggest
 
 #: Maps a heading, or a pattern such as ``f*``, to one of `ROLES`.
 Roles = Mapping[str, str]
-ROLES = ("name", "id", "label", "ignore", "number", "category")
+ROLES = ("name", "id", "label", "ignore", "number", "category", "ordered")
+#: The role of a feature that a model was fitted on. Unlike "number", it settles no doubt.
+FITTED = "fitted"
 
 # All headings are given as their `key`.
 NOTES = ("description", "note", "notes", "comment", "comments", "remark", "remarks")
@@ -46,7 +48,7 @@ def first_of(headings: Iterable[str], wanted: Iterable[str]) -> str | None:
 def assign(roles: Roles | None, headings: Iterable[str]) -> dict[str, str]:
     """Return the role of each heading that ``roles`` names. A full name wins over a pattern."""
     for name, role in (roles or {}).items():
-        if role not in ROLES:
+        if role not in (*ROLES, FITTED):
             raise ValueError(
                 f"column {name!r} cannot be {role!r}{suggest(role, ROLES)}; choose from "
                 + ", ".join(ROLES)

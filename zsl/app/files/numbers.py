@@ -17,18 +17,14 @@ GAPS = frozenset(
     + ("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
     + ("?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}")
 )
-#: Numbers that stand for a missing value wherever they appear.
+#: Numbers that stand for a missing value wherever they appear in a class table.
 GAP_CODES = (-999, -9999, -99999, -999999, -999.9, -9999.9, -999.99)
-# These could be measurements too: runs of one digit, and the limits of integer types.
+# Runs of one digit, and the limits of integer types, could be measurements too.
 _RUNS = [sign * int(digit * n) for sign in (1, -1) for digit in "789" for n in range(3, 9)]
-_DOUBTFUL_CODES = (*_RUNS, -99, -99.9, 999.9, 9999.9, -(2**15), 1 - 2**15, 2**15 - 1, 2**16 - 1)
-_FILL_VALUES_FROM = 1e20  # as rasters and netCDF have them
-_FAR = 5
+_CODES = (*GAP_CODES, *_RUNS, -99, -99.9, 999.9, 9999.9, -32768, -32767, 32767, 65535)
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _LIKE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _DIGITS = re.compile(r"\d*[.,]?\d+(?:[eE][-+]?\d+)?")
-_SCREENFUL = 20
-_GLANCE = 2**19
 
 
 def number(cell: str) -> float:
@@ -60,49 +56,26 @@ class BadCell(NamedTuple):
         return f"row {self.row}, column {self.column!r} {content}"
 
 
-def refuse_cells(where: str, cells: list[BadCell], advice: str = "") -> None:
-    """List the bad cells, if there are any, in one error."""
+def refuse_cells(where: str, cells: list[BadCell], advice: str, *roles: str) -> None:
+    """List the bad cells, if there are any, in one error that offers their column these roles."""
     if any(re.search(r"\d[.,\s']\d{3}(?!\d)", cell.text) for cell in cells):
         advice = ", without thousands separators"
     if cells:
-        faults = listed(sorted(cells), _SCREENFUL, "; ")
+        advice += f"; or give {option(min(cells).column, *roles)}" if roles else ""
+        faults = listed(sorted(cells), 20, "; ")
         raise ValueError(f"{where}: {faults}; expected a finite number{advice}")
 
 
-def could_be_gaps(values: np.ndarray) -> np.ndarray:
-    """Mark the numbers that people and instruments write for a missing value."""
-    is_code = np.isin(values, (*GAP_CODES, *_DOUBTFUL_CODES))
-    return is_code | (np.abs(values) >= np.float64(_FILL_VALUES_FROM))
-
-
-def is_far(values: np.ndarray, largest: np.ndarray) -> np.ndarray:
-    """Mark the values that dwarf the ``largest`` ordinary one."""
-    return (np.abs(values) / _FAR > largest) & (largest > 0)
-
-
-def may_hold_gaps(matrix: np.ndarray) -> bool:
-    """Tell from its extremes alone whether a matrix needs a closer look."""
-    ends = np.array([matrix.min(), matrix.max()], float)
-    return bool(not ends[0] > max(GAP_CODES) or could_be_gaps(ends).any())
-
-
-def gap_codes(matrix: np.ndarray) -> np.ndarray:
-    """Mark -999 unless its column is nearly as low, and other codes if far from all values."""
-    suspects = could_be_gaps(matrix) & np.isfinite(matrix)
-    usual = np.where(suspects | ~np.isfinite(matrix), 0, matrix)
-    is_sure = np.isin(matrix, GAP_CODES) & (usual.min(axis=0) > max(GAP_CODES) / 2)
-    return is_sure | (suspects & is_far(matrix, np.abs(usual).max()))
-
-
-def refuse_gap_codes(X: np.ndarray, what: str) -> None:
-    """Refuse features with coded gaps, looking at evenly spaced rows of a large matrix."""
-    step = 1 + X.size // _GLANCE
-    if may_hold_gaps(X[::step]):
-        for row, column in np.argwhere(gap_codes(X[::step])):
-            raise ValueError(
-                f"{what}: row {row * step}, column {column} holds {X[row * step, column]:g}, which "
-                "stands for a gap; features can have none"
-            )
+def gap_codes(values: np.ndarray, reference: np.ndarray, axis: int | None = 0) -> np.ndarray:
+    """Mark the codes for a gap that lie far outside the other values in ``reference``."""
+    # Rasters and netCDF fill their gaps with 1e20 or more.
+    is_code, is_skipped = (
+        np.isin(v, _CODES) | (abs(v) >= np.float64(1e20)) for v in (values, reference)
+    )
+    usual = np.where(is_skipped | np.isnan(reference), 0.0, reference)
+    largest = np.abs(usual).max(axis=axis)
+    is_large = (np.abs(values) / 5 > largest) & (largest > 0)
+    return is_code & (is_large | (values / 2 < usual.min(axis=0).clip(max=0)))
 
 
 def may_be_thousands(cells: Sequence[str]) -> bool:

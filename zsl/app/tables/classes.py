@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from zsl.app.files.cells import TableNotice
+from zsl.app.files.headings import option
+from zsl.app.files.numbers import GAP_CODES, gap_codes
 from zsl.app.files.summaries import refuse_summaries
-from zsl.app.tables import gaps
 from zsl.app.tables.description import TEXT, Description
+from zsl.app.tables.gaps import fill_gaps
 from zsl.app.tables.reading import Tidy
-from zsl.app.tables.scale import row_factor
+from zsl.app.tables.scale import refuse_separation
 from zsl.app.tables.traits import levels_in
 from zsl.core.arrays import as_matrix
 from zsl.core.classes import Classes
@@ -54,46 +56,56 @@ class ClassTable(Classes):
             refuse_summaries(what, [names], values, np.array(names))
         return cls(values, checked.index, checked.columns, description)
 
+    @property
+    def headings(self) -> np.ndarray:
+        return np.array(self.columns or list(map(str, range(self.values.shape[1]))), object)
+
+    def without_codes(self, known: np.ndarray, where: str) -> np.ndarray:
+        """Return the values with NaN for -999, and ask about other codes far from the ``known``."""
+        values = np.where(np.isin(self.values, GAP_CODES), np.nan, self.values)
+        is_asked = ~np.isin(self.headings, self.description.settled)
+        for row, column in np.argwhere(gap_codes(values, known) & is_asked):
+            raise ValueError(
+                f"{where}: class {str(self.index[row])!r} has {values[row, column]:g} in column "
+                f"{self.headings[column]!r}, far from the other values. If it marks a gap, write "
+                f"NA; if not, fit with {option(self.headings[column], 'number')}"
+            )
+        return values
+
     def learnt_from(self, seen: np.ndarray) -> "ClassTable":
         """Keep the categories that the ``seen`` rows have, and fill all gaps from those rows."""
-        described, values = self.description, self.values
-        is_first_reading = described.remarks is None
-        if is_first_reading and (self.columns or self.names):  # an array is taken literally
-            values = gaps.without_codes(values, gaps.without_codes(values[seen]))
-        columns, n_gaps = np.array(self._headings(), object), np.isnan(values)
-        is_level = np.isin(columns, described.level_columns())
-        unknown = is_level & ~(values[seen] > 0).any(axis=0)
-        if n_gaps.any():
-            values = values.copy()
-            values[seen] = gaps.fill_known(values[seen])
-            values = gaps.fill_new(values, values[seen])
-        dropped = set(columns[unknown])
+        described, columns, values = self.description, self.headings, self.values
+        # An array is taken literally, and a table is questioned only once.
+        is_questioned = described.remarks is None and bool(self.columns or self.names)
+        values = self.without_codes(values[seen], "class table") if is_questioned else values.copy()
+        is_level, remarks = (
+            np.isin(columns, described.level_columns()),
+            [*self.gap_remark(np.isnan(values))],
+        )
+        kept = ~is_level | (values[seen] > 0).any(axis=0)
+        values[seen] = fill_gaps(values[seen], values[seen], leave_out=True)
+        values = fill_gaps(values, values[seen])
+        if is_questioned:
+            amounts = values[:, asked := ~is_level & ~np.isin(columns, described.settled)]
+            refuse_separation(amounts[seen], np.delete(amounts, seen, axis=0), columns[asked])
+        dropped = set(columns[~kept])
         levels = {
             name: [level for level in found if f"{name}={level}" not in dropped]
             for name, found in described.levels.items()
         }
-        remarks = described.remarks
-        if remarks is None:
-            remarks = [*self.gap_remark(n_gaps)]
-            remarks += [f"no known class has: {listed(columns[unknown])}"] if dropped else []
-        learnt = ClassTable(
-            values[:, ~unknown] if dropped else values,
-            self.index,
-            columns[~unknown].tolist() if dropped else self.columns,
-            replace(described, levels=levels, remarks=remarks),
-        )
-        if is_first_reading:
-            learnt._refuse_two_scales(seen)
-            learnt._announce(seen)
+        remarks += [f"no known class has: {listed(columns[~kept])}"] if dropped else []
+        found = replace(described, levels=levels, remarks=described.remarks or remarks)
+        learnt = ClassTable(values[:, kept], self.index, self.columns and [*columns[kept]], found)
+        is_large = np.abs(values[:, np.ptp(values[seen], axis=0) == 0]) > np.abs(values[seen]).max()
+        notices = found.notices() + (learnt._constant_line(seen) if is_large.any() else [])
+        if notices and described.remarks is None:
+            warnings.warn(f"class table: {'. '.join(notices)}", TableNotice, stacklevel=4)
         return learnt
-
-    def _headings(self) -> list[str]:
-        return self.columns or list(map(str, range(self.values.shape[1])))
 
     def gap_remark(self, is_gap: np.ndarray) -> Iterator[str]:
         """Say how many cells are missing, and in which columns."""
         if is_gap.any():
-            origins = [self.description.traits([name])[0] for name in self._headings()]
+            origins = self.description.origins(self.headings)
             by_trait = dict(zip(origins, is_gap.sum(axis=0).tolist(), strict=True))
             total, size = sum(by_trait.values()), len(by_trait) * len(is_gap)
             worst = (f"{name} {n}" for name, n in Counter(by_trait).most_common() if n)
@@ -102,30 +114,8 @@ class ClassTable(Classes):
                 f"known classes: {listed(worst)}"
             )
 
-    def _refuse_two_scales(self, seen: np.ndarray) -> None:
-        """Refuse new classes in fractions below known ones in percentages, or the reverse."""
-        new, known = np.delete(self.values, seen, axis=0), self.values[seen]
-        if len(new) and min(new.max(), known.max()) <= 1 < max(new.max(), known.max()) <= 100:
-            factor = row_factor(new, known, ~self._constant(seen))
-            if factor is not None and not 1 / 30 < factor < 30:
-                raise ValueError(
-                    f"the class table mixes two scales: the new classes' values are {factor:.2g} "
-                    "times the known ones'. Use percentages or fractions throughout"
-                )
-
-    def _announce(self, seen: np.ndarray) -> None:
-        """Warn of what was left out or filled in, and of large values that can teach nothing."""
-        notices = self.description.notices()
-        if (np.abs(self.values[:, self._constant(seen)]) > np.abs(self.values[seen]).max()).any():
-            notices += self._constant_line(seen)
-        if notices:
-            warnings.warn(f"class table: {'. '.join(notices)}", TableNotice, stacklevel=5)
-
-    def _constant(self, seen: np.ndarray) -> np.ndarray:
-        return np.ptp(self.values[seen], axis=0) == 0
-
     def _constant_line(self, seen: np.ndarray) -> list[str]:
-        names = np.array(self._headings(), object)[self._constant(seen)]
+        names = self.headings[np.ptp(self.values[seen], axis=0) == 0]
         return [f"the same for all known classes, so of no use: {listed(names)}"][: len(names)]
 
     def lines(self, seen: np.ndarray) -> list[str]:
@@ -133,7 +123,7 @@ class ClassTable(Classes):
         sources = Counter(source_names(self.columns or []))
         joined = (f"{name or 'other columns'} ({width})" for name, width in sources.items())
         return [
-            *self.description.lines(self._headings()),
+            *self.description.lines([*self.headings]),
             *([f"sources: {listed(joined)}"] if len(sources) > 1 else []),
             *self._constant_line(seen),
         ]

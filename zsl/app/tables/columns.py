@@ -46,7 +46,7 @@ def read_columns(
     values = _plain_numbers(sheet, headings, roles)
     texts = {heading: sheet.text(heading) for heading in headings if heading not in values}
     found = Description(
-        kinds={heading: "number" for heading in values if heading in roles and not fitted},
+        settled=fitted.settled if fitted else [h for h in headings if roles.get(h) == "number"],
         units={heading: units[heading] for heading in values if heading in units},
     )
     bad = []
@@ -67,7 +67,7 @@ def read_columns(
             amounts = traits.read_amounts(cells, f"{heading} {units.get(heading, '')}", kind)
             values[heading] = amounts.values
             bad += [BadCell(sheet.rows[row], heading, cells[row]) for row in amounts.bad]
-            if amounts.kind != "number" or (role and not fitted):
+            if amounts.kind != "number":
                 found.kinds[heading] = amounts.kind
             if unit := amounts.unit or units.get(heading):
                 found.units[heading] = unit
@@ -75,15 +75,12 @@ def read_columns(
     _refuse_notes(sheet, name_column, {h: v for h, v in values.items() if h != TEXT}, texts, labels)
     if bad:
         advice = ", a range, yes or no, or a blank, all in one unit and in that of the heading"
-        advice += "" if fitted else f"; or give {option(min(bad).column, 'category', 'ignore')}"
-        refuse_cells(sheet.where, bad, advice)
+        refuse_cells(sheet.where, bad, advice, *() if fitted else ("category", "ignore"))
     amounts_in = [heading for heading, column in values.items() if column.dtype.kind == "f"]
-    settled = {h for h in fitted.kinds if fitted.kinds[h] == "number"} if fitted else set(roles)
     marked = {heading: texts[heading] for heading in amounts_in if heading in texts}
-    check_marks(sheet.where, marked, sheet.rows, sheet.mark, settled)
+    check_marks(sheet.where, marked, sheet.rows, sheet.mark, set(found.settled))
     if fitted is None:
         _question_codes(sheet, {h: values[h] for h in amounts_in if h not in roles}, len(values))
-        _question_gaps(sheet, {h: values[h] for h in amounts_in if h not in roles})
     for heading, unit in found.units.items():
         if fitted and not same_unit(fitted.units.get(heading, unit), unit):
             raise ValueError(
@@ -161,16 +158,11 @@ def _plain_numbers(
     """Return the columns that need no reading cell by cell, which would be slow for wide tables."""
     untyped = set(sheet.untyped())
     typed = [h for h in headings if h not in untyped and roles.get(h, "number") == "number"]
-    typed = [h for h in typed if h in roles or not could_be_more(h)]
+    typed = [h for h in typed if h in roles or not (is_special(h) or key(h).endswith(" code"))]
     matrix = sheet.cells[typed].to_numpy(float, na_value=np.nan).T
     # Ones among blanks may be ticks.
     is_plain = ((matrix != 1) & ~np.isnan(matrix)).any(axis=1) & ~np.isinf(matrix).any(axis=1)
     return {h: column for h, column, plain in zip(typed, matrix, is_plain, strict=True) if plain}
-
-
-def could_be_more(heading: str) -> bool:
-    """Say whether a heading suggests that its numbers are names, ids or codes."""
-    return is_special(heading) or key(heading).endswith(" code")
 
 
 def _reason_to_ignore(heading: str, cells: list[str], role: str | None) -> str | None:
@@ -197,34 +189,31 @@ def _holds_categories(heading: str, cells: list[str]) -> bool:
     return key(heading).endswith((" id", " code")) or not traits.holds_amounts(cells)
 
 
-def could_be_codes(matrix: np.ndarray) -> np.ndarray:
-    """Mark the columns that could number the rows, or number three categories or more."""
-    if len(matrix) < _ENOUGH_ROWS:
-        return np.zeros(matrix.shape[1], bool)
-    filled = np.nan_to_num(matrix, posinf=0, neginf=0)
-    is_whole, highest = (filled == filled.round()).all(axis=0), filled.max(axis=0)
-    is_small = (filled.min(axis=0) >= 0) & (highest >= 2) & (highest <= _MAX_CODE)
-    return is_whole & (is_small | (np.ptp(filled, axis=0) == len(matrix) - 1))
-
-
 def _question_codes(sheet: Sheet, amounts: dict[str, np.ndarray], n_traits: int) -> None:
-    """Stop at numbers that count the rows or stand for categories: as amounts, they mislead."""
-    if not amounts or n_traits < 2:
-        return
-    whole = could_be_codes(np.array(list(amounts.values())).T)
-    codes = {}
-    for heading in np.array(list(amounts), object)[whole]:
-        column = amounts[heading]
-        used = np.unique(column[np.isfinite(column)])
-        if len(used) == len(column) == np.ptp(used) + 1 and (used[0] <= 1 or used[0] >= 100):
+    """Ask about whole numbers that count the rows, or may stand for categories or for gaps."""
+    codes, gaps = {}, []
+    for heading, column in amounts.items() if len(amounts) <= _MAX_TYPED else ():
+        if len(used := np.unique(column[np.isfinite(column)])) < 3:
+            continue
+        if used[0] in (-1, -9) and used[1] >= 0 and used[-1] > 2:
+            gaps.append(f"{used[0]:g} in {heading!r}")
+        elif used[-1] == 99 and used[-2] <= 10:
+            gaps.append(f"99 in {heading!r}")
+        if (used % 1).any() or used[0] < 0 or len(column) < _ENOUGH_ROWS or n_traits < 2:
+            continue
+        if len(used) == len(column) == np.ptp(used) + 1 and not 1 < used[0] < 100:
             raise ValueError(
                 f"{sheet.where}: column {heading!r} numbers the classes from {used[0]:g} to "
                 f"{used[-1]:g}; say what it is with {option(heading, 'ignore', 'number')}"
             )
-        if used[0] <= 1 and len(used) >= max(3, 0.6 * used[-1]) and len(column) >= 2 * len(used):
-            codes[heading] = used
+        if (
+            used[0] <= 1
+            and used[-1] <= _MAX_CODE
+            and 0.6 * used[-1] <= len(used) <= len(column) / 2
+        ):
+            codes[heading] = np.ptp(used)
     # Ratings share one scale, while numbered categories each end where their list ends.
-    ends = [used[-1] - used[0] for used in codes.values()]
+    ends = list(codes.values())
     if len(codes) > n_traits / 2 and len(set(ends)) >= 3 and ends.count(max(ends)) < len(ends) / 2:
         raise ValueError(
             f"{sheet.where}: {listed(map(repr, codes))} hold small whole numbers, which may be "
@@ -236,17 +225,6 @@ def _question_codes(sheet: Sheet, amounts: dict[str, np.ndarray], n_traits: int)
             f"between 1 and 3; for numbered categories give {option([*codes][0], 'category')}",
             stacklevel=2,
         )
-
-
-def _question_gaps(sheet: Sheet, amounts: dict[str, np.ndarray]) -> None:
-    """Warn of -1, -9 or 99 standing alone, which mark gaps in some tables and not in others."""
-    found = []
-    for heading, column in amounts.items() if len(amounts) <= _MAX_TYPED else ():
-        used = np.unique(column[np.isfinite(column)])
-        if len(used) >= 3 and used[0] in (-1, -9) and used[1] >= 0 and used[-1] > 2:
-            found.append(f"{used[0]:g} in {heading!r}")
-        elif len(used) >= 3 and used[-1] == 99 and used[-2] <= 10:
-            found.append(f"99 in {heading!r}")
-    if found:
-        message = f"{sheet.where}: read as numbers: {listed(found)}; if they mark gaps, write NA"
+    if gaps:
+        message = f"{sheet.where}: read as numbers: {listed(gaps)}; if they mark gaps, write NA"
         warnings.warn(message, stacklevel=2)

@@ -1,6 +1,6 @@
 """How each column of a class table is read. A model stores it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -20,11 +20,11 @@ class Description:
     ----------
     name_column : the heading of the class names, or None where they are a data frame's index
     numbered : whether ``y`` gives the names as whole numbers
-    kinds : "range", "percentage", "yes/no", "ticks", "category" or "number", by heading;
-        plain numbers need no entry
+    kinds : by heading, "range", "percentage", "category" or a way of writing yes and no
     units : the unit of each column that states one
     ignored : why each of the other columns is left out
     levels : the categories of each column that a known class has; each becomes ``heading=level``
+    settled : the columns that the user declared to be numbers, about which nothing is asked
     remarks : what `fit` found, such as gaps; None until the known classes are given
     texts : by class name, what a text encoder reads in place of that name
     """
@@ -37,6 +37,7 @@ class Description:
     levels: dict[str, list[str]] = field(default_factory=dict)
     remarks: list[str] | None = None
     texts: dict[str, str] = field(default_factory=dict)
+    settled: list[str] = field(default_factory=list)
 
     def fits(self, table: pd.DataFrame) -> bool:
         """Say whether a data frame is made of floats, and has every column that this would make."""
@@ -60,10 +61,14 @@ class Description:
         """Name the columns of 0 and 1 that the categories become."""
         return [f"{name}={level}" for name, levels in self.levels.items() for level in levels]
 
-    def traits(self, columns: list[str]) -> list[str]:
-        """Return the headings, as the user wrote them, behind columns of numbers."""
+    def origins(self, columns: Iterable[str]) -> np.ndarray:
+        """Return the heading, as the user wrote it, behind each column of numbers."""
         origin = {f"{name}={level}": name for name, found in self.levels.items() for level in found}
-        return list(dict.fromkeys(origin.get(column, column) for column in columns))
+        return np.array([origin.get(column, column) for column in columns], object)
+
+    def traits(self, columns: Iterable[str]) -> list[str]:
+        """Return the `origins`, each once."""
+        return list(dict.fromkeys(self.origins(columns)))
 
     def lines(self, columns: list[str]) -> Iterator[str]:
         """Say in a few lines how the table with these columns of numbers was read."""

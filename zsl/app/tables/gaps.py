@@ -1,34 +1,13 @@
-"""Find the gaps in class descriptions, and fill them from the known classes."""
+"""Fill the gaps in a class table from the known classes."""
 
 import numpy as np
 
-from zsl.app.files.numbers import GAP_CODES, could_be_gaps, is_far
 
+def fill_gaps(values: np.ndarray, known: np.ndarray, leave_out: bool = False) -> np.ndarray:
+    """Predict a row's gaps from its other cells, by ridge regression over the ``known`` classes.
 
-def without_codes(values: np.ndarray, reference: np.ndarray | None = None) -> np.ndarray:
-    """Replace codes such as -999 by NaN. ``reference`` shows each column's usual size."""
-    if not (np.abs(values) >= 99).any():
-        return values
-    suspects = could_be_gaps(values)
-    usual = np.nan_to_num(np.where(suspects, 0, values) if reference is None else reference)
-    is_apart = is_far(values, np.abs(usual).max(axis=0)) | (values < 0) & (usual.min(axis=0) >= 0)
-    return np.where(np.isin(values, GAP_CODES) | (suspects & is_apart), np.nan, values)
-
-
-def fill_known(known: np.ndarray) -> np.ndarray:
-    """Fill each known class's gaps from the other known classes."""
-    return _regress(known, known, leave_out=True)
-
-
-def fill_new(values: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Fill each row's gaps from the ``known`` classes alone, so that no row affects another."""
-    return _regress(values, known, leave_out=False)
-
-
-def _regress(values: np.ndarray, known: np.ndarray, leave_out: bool) -> np.ndarray:
-    """Predict a row's gaps from its other cells, by ridge regression over the known classes.
-
-    Columns are standardised, and the penalty equals their variance.
+    Columns are standardised, and the penalty equals their variance. With ``leave_out``, ``values``
+    are the known classes, and each is predicted from the others.
     """
     gaps = np.isnan(values)
     if not gaps.any():

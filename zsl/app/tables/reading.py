@@ -14,7 +14,7 @@ from zsl.app.files.cells import Sheet
 from zsl.app.files.headings import Roles, assign, check_named, is_special
 from zsl.app.files.summaries import refuse_summaries
 from zsl.app.tables import naming
-from zsl.app.tables.columns import could_be_codes, could_be_more, read_columns
+from zsl.app.tables.columns import read_columns
 from zsl.app.tables.description import Description
 from zsl.core.arrays import as_array
 from zsl.core.classes import FittedClasses
@@ -33,7 +33,7 @@ class Tidy(NamedTuple):
 
 
 def read_classes(
-    table: str | PathLike | pd.DataFrame, columns: Roles | None = None
+    table: str | PathLike | pd.DataFrame, columns: Roles | None = None, encoding: str | None = None
 ) -> pd.DataFrame:
     """Read a class table as `fit` would, to look at it or to correct how it is read.
 
@@ -46,6 +46,8 @@ def read_classes(
     columns : dict, optional
         Gives headings, or patterns such as ``"code*"``, the role ``"name"``, ``"ignore"``,
         ``"number"`` or ``"category"``.
+    encoding : str, optional
+        Of a text file that is not in Unicode, such as ``"cp1251"``.
 
     Returns
     -------
@@ -62,11 +64,11 @@ def read_classes(
     """
     if not isinstance(table, pd.DataFrame) and Path(table).suffix.lower() == ".npy":
         return tidy(table).table
-    sheet = Sheet.of(table, "the class table")
+    sheet = Sheet.of(table, "the class table", encoding)
     check_named(columns, sheet.headings)
     frame, found = tidy_sheet(sheet, columns, is_file=not isinstance(table, pd.DataFrame))
-    settled = {"category": "category", "number": "Float64"}
-    return frame.astype({name: settled[k] for name, k in found.kinds.items() if k in settled})
+    categories = {name: "category" for name, kind in found.kinds.items() if kind == "category"}
+    return frame.astype(categories | dict.fromkeys(found.settled, "Float64"))
 
 
 def tidy(table: Any, labels: Any = None) -> Tidy:
@@ -94,7 +96,9 @@ def tidy(table: Any, labels: Any = None) -> Tidy:
     return tidy_sheet(Sheet.of(table, "prototypes"), None, is_file, names, numbered)
 
 
-def tidy_like(table: Any, fitted: Description, classes: FittedClasses) -> Tidy:
+def tidy_like(
+    table: Any, fitted: Description, classes: FittedClasses, encoding: str | None
+) -> Tidy:
     """Read candidates as the table of these ``classes`` was read at `fit`."""
     is_file, columns = isinstance(table, str | PathLike), classes.columns
     seen = [classes.names[row] for row in classes.seen] if classes.names else []
@@ -113,7 +117,7 @@ def tidy_like(table: Any, fitted: Description, classes: FittedClasses) -> Tidy:
             )
             if is_expanded or (columns is None and _is_plain(table)):
                 return Tidy(table, Description())
-    sheet, traits = Sheet.of(table, "candidates"), fitted.traits(columns or [])
+    sheet, traits = Sheet.of(table, "candidates", encoding), fitted.traits(columns or [])
     spelt = respell(sheet.headings, [*traits, *fitted.ignored, fitted.name_column or ""])
     if len(set(spelt)) == len(spelt):
         sheet = replace(sheet, cells=sheet.cells.set_axis(pd.Index(spelt, object), axis=1))
@@ -125,7 +129,7 @@ def tidy_like(table: Any, fitted: Description, classes: FittedClasses) -> Tidy:
     elif is_file or fitted.name_column:  # the names may now be in a column that was ignored
         roles = {name: role for name, role in roles.items() if role != "ignore" or name in traits}
     labels = seen if fitted.name_column is None else ()
-    return tidy_sheet(sheet, roles, is_file, labels, fitted.numbered, fitted)
+    return tidy_sheet(sheet, roles, is_file, labels, fitted.numbered, fitted, classes.names or ())
 
 
 def tidy_sheet(
@@ -135,6 +139,7 @@ def tidy_sheet(
     labels: Sequence[str] = (),
     numbered: bool = False,
     fitted: Description | None = None,
+    fitted_names: Sequence[str] = (),
 ) -> Tidy:
     """Find the names, the units and each column's kind."""
     settled = {"category": "category", "Float64": "number"}
@@ -155,7 +160,9 @@ def tidy_sheet(
     if naming.is_units_row(sheet, names()[0]):
         stated = {h: sheet.text(h)[0].strip("()[]").lower() for h in sheet.untyped()}
         units, sheet = {h: unit for h, unit in stated.items() if unit}, sheet.without_first_row()
-    values, description = read_columns(sheet, heading, roles, units, fitted)
+    values, description = read_columns(
+        sheet, heading, roles, units, fitted, [*labels, *fitted_names]
+    )
     amounts = [column for column in values.values() if column.dtype.kind == "f"]
     matrix = np.array(amounts).reshape(len(amounts), len(sheet.rows)).T
     refuse_summaries(sheet.where, [names()], matrix, sheet.rows)
@@ -180,14 +187,11 @@ def is_numeric(table: pd.DataFrame) -> bool:
 
 
 def _is_plain(table: pd.DataFrame) -> bool:
-    """Say whether a data frame holds only numbers, none of which could be anything but traits."""
+    """Say whether a data frame is a bare matrix, or what reading makes: floats with no gap."""
     if table.empty or not is_numeric(table):
         return not len(table)
-    values = table.to_numpy(float, na_value=np.nan)
-    # A table of floats with no gap is what reading makes, so reading it again must change nothing.
-    if isinstance(table.columns, pd.RangeIndex) or Description().fits(table):
-        return True
-    return not (any(map(could_be_more, map(str, table.columns))) or could_be_codes(values).any())
+    is_read = Description().fits(table) and not any(map(is_special, map(str, table.columns)))
+    return is_read or isinstance(table.columns, pd.RangeIndex)
 
 
 def _first_number(path: Path, labels: list[str], numbered: bool) -> int:

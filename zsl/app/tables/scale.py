@@ -1,47 +1,68 @@
-"""Refuse candidates that are in other units than the table that a model was fitted on."""
+"""Refuse new classes that are set apart from the known ones by a unit, or by bookkeeping."""
+
+import math
 
 import numpy as np
 import pandas as pd
 
+from zsl.app.files.headings import option
+from zsl.core.classes import FittedClasses
 from zsl.core.spelling import listed
+
+
+def refuse_separation(known: np.ndarray, new: np.ndarray, headings: np.ndarray) -> None:
+    """Refuse a table whose ``new`` classes lie beyond the ``known`` ones, in a column or in all."""
+    if not new.size:
+        return
+    factor = _row_factor(new, known)
+    if (
+        min(new.max(), known.max()) <= 1 < max(new.max(), known.max()) <= 100
+        and not 1 / 30 < factor < 30
+    ):
+        raise ValueError(
+            f"the class table mixes two scales: the new classes' values are {factor:.2g} times "
+            "the known ones'. Use percentages or fractions throughout"
+        )
+    is_apart = (new.max(axis=0) < known.min(axis=0)) | (new.min(axis=0) > known.max(axis=0))
+    # Of all the ways to choose the new classes, two put them at one end of a column.
+    is_unlikely = 2 * len(headings) * 100 < math.comb(len(known) + len(new), len(new))
+    is_count = ~new.any(axis=0) & ~(known % 1).any(axis=0) & (known.min(axis=0) >= 5)
+    for heading in headings[(is_apart & is_unlikely) | is_count]:
+        raise ValueError(
+            f"class table: column {heading!r} only tells the known classes from the new ones, as a "
+            f"count of their pictures would; say what it is with "
+            + option(heading, "ignore", "number")
+        )
 
 
 def check_scale(
     values: np.ndarray,
     stored: np.ndarray,
-    known: np.ndarray,
     edited: np.ndarray,
-    table: np.ndarray,
-    seen: np.ndarray,
-    headings: list[str],
+    fitted: FittedClasses,
+    headings: np.ndarray,
     where: str,
 ) -> None:
-    """Compare known classes with their ``stored`` rows, and new ones with the fitted ``table``."""
-    varies = np.ptp(seen, axis=0) > 0
-    ratios, new, usual = (
-        _sizes(values[known]) / _sizes(stored[known]),
-        *map(_sizes, (values[~known], table)),
-    )
-    factors, advice = ratios.median(), ""
+    """Compare candidates with their ``stored`` rows or, where those are NaN, with the table."""
+    ratios, advice = _sizes(values) / _sizes(stored), ""
     # One changed cell is an edit, but not a column whose cells have all moved by half.
-    changed = (
-        edited.any(axis=0) & (ratios.count() > 1) & ((ratios.min() > 1.5) | (ratios.max() < 2 / 3))
-    )
+    factors, have_moved = ratios.median(), (ratios.min() > 1.5) | (ratios.max() < 2 / 3)
+    changed = have_moved & (ratios.count() > 1) & edited.any(axis=0)
     if not changed.any():
+        rows = np.nan_to_num(values[np.isnan(stored[:, 0])])
+        new, usual = _sizes(rows), _sizes(fitted.values)
         factors = new.median() / usual.median()
-        advice = " If the values are right, fit again with these classes in the table."
         # Another unit is tenfold at least, and among many columns some are far out by chance.
         limit = (2 * usual.max() / usual.min()).clip(8) * max(1, len(headings) / 15)
-        changed = (
-            (np.abs(np.log(factors)) > np.log(limit)) & (new.count() > 2) & (usual.count() > 7)
-        )
-        changed |= row_factor(np.nan_to_num(values[~known]), table, varies) is not None
-    if (changed := changed & varies).any():
+        changed = ~factors.between(1 / limit, limit) & (new.count() > 2) & (usual.count() > 7)
+        changed |= _row_factor(rows, fitted.values) != 1
+        advice = " If the values are right, fit again with these classes in the table."
+    if (changed := changed & (np.ptp(fitted.values[fitted.seen], axis=0) > 0)).any():
         raise ValueError(
             f"{where} is on another scale than the table at fit: values are about "
             f"{factors[changed].median():.2g} times as large in "
-            f"{listed(repr(headings[column]) for column in np.flatnonzero(changed))}. Use the same "
-            f"units, such as percentages or fractions, in both.{advice}"
+            f"{listed(map(repr, headings[changed]))}. Use the same units, such as percentages or "
+            f"fractions, in both.{advice}"
         )
 
 
@@ -49,11 +70,12 @@ def _sizes(values: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(np.where(values == 0, np.nan, np.abs(values)))
 
 
-def row_factor(new: np.ndarray, table: np.ndarray, varies: np.ndarray) -> float | None:
-    """Return how much larger the ``new`` rows are, if five times beyond every row of ``table``."""
+def _row_factor(new: np.ndarray, table: np.ndarray) -> float:
+    """Return how much larger the ``new`` rows are, if five times beyond all of ``table``, or 1."""
+    varies = np.ptp(table, axis=0) > 0
     unit = np.abs(table[:, varies]).max(axis=0)
     own, usual = (np.linalg.norm(rows[:, varies] / unit, axis=1) for rows in (new, table))
     own, usual = own[own > 0], usual[usual > 0]
     if varies.sum() < 4 or not own.size or usual.min() / 5 < np.median(own) < 5 * usual.max():
-        return None
+        return 1.0
     return float(np.median(own) / np.median(usual))

@@ -13,7 +13,7 @@ from zsl.app.files.features import Features, is_unread, read_features
 from zsl.app.files.headings import Roles, check_named, option
 from zsl.app.files.pictures import training_rows
 from zsl.app.tables.reading import Tidy, tidy, tidy_sheet
-from zsl.core.arrays import evenly
+from zsl.core.arrays import as_array, evenly
 from zsl.core.classes import Classes
 from zsl.core.spelling import key, positions, suggest
 
@@ -23,8 +23,11 @@ def read_labelled(X: Any, y: Any) -> tuple[Any, Any]:
     if isinstance(y, pd.Series) and isinstance(X, pd.DataFrame) and _is_reordered(y.index, X.index):
         y = y.reindex(X.index)
     is_table = isinstance(y, str | PathLike) or (isinstance(y, pd.DataFrame) and y.shape[1] > 1)
-    if is_table or is_unread(X):
-        X, y = read_features(X, y if is_table else None), None if is_table else y
+    if is_table:
+        X, y = read_features(X, y), None
+    elif is_unread(X):
+        given = None if y is None else pd.DataFrame({"y": as_array(y).ravel()})
+        X = read_features(X, given, columns=None if y is None else {"y": "ordered"})
     if y is None and isinstance(X, Features) and X.labels is not None:
         y = np.array(X.labels, object)
     return X, y
@@ -76,13 +79,14 @@ def read_training(
     classes: Any,
     labels: Any = None,
     columns: Roles | None = None,
+    encoding: str | None = None,
     whole: bool = False,
 ) -> tuple[Features, np.ndarray, Tidy]:
     """Return the features, their labels as the class table spells them, and that table.
 
     ``columns`` corrects the roles of columns in any of the tables. ``whole`` keeps ``test/`` too.
     """
-    known = read_features(features, labels, columns=columns)
+    known = read_features(features, labels, columns=columns, encoding=encoding)
     if known.labels is None:
         raise ValueError(
             f"{known.source} has no labels: add a column or array named 'label', name the column "
@@ -96,7 +100,7 @@ def read_training(
     if is_file and Path(classes).suffix.lower() == ".npy":
         table, description = tidy(classes, names)
     else:
-        sheet = Sheet.of(classes, "the class table")
+        sheet = Sheet.of(classes, "the class table", encoding)
         headings += sheet.headings
         table, description = tidy_sheet(sheet, columns, is_file, [name for name in names if name])
     if labels is None:  # otherwise a column may be in the table of labels
@@ -104,11 +108,16 @@ def read_training(
     # Sorted, so that seeded splits do not depend on the order of the table's rows.
     table = table.rename(index=str).sort_index(key=lambda index: index.map(key))
     rows = positions(names, table.index.tolist())
-    for code in np.flatnonzero(rows < 0)[:1]:
+    faults = []
+    for code in np.flatnonzero(rows < 0)[:50]:
         first, label = int(np.argmax(codes == code)), names[code]
         place = f"row {first + 1 if known.rows is None else known.rows[first]}"
         place += f" ({known.ids[first]})" if known.ids else ""
-        fault = f"has the label {label!r}, which is not a class in "
-        fault += f"{classes if is_file else 'the class table'}{suggest(label, table.index)}"
-        raise ValueError(f"{known.source}: {place} {fault if label else 'has no label'}")
+        if not label:
+            raise ValueError(f"{known.source}: {place} has no label")
+        faults.append(f"{place} has the label {label!r}{suggest(label, table.index)}")
+    if faults:
+        where = classes if is_file else "the class table"
+        summary = f"{(rows < 0).sum()} label(s) name no class in {where}"
+        raise ValueError(f"{known.source}: {summary}: {'; '.join(faults)}")
     return known, table.index.to_numpy(object)[rows[codes]], Tidy(table, description)
