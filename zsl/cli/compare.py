@@ -12,13 +12,12 @@ from zsl.benchmarks import feature_sets
 from zsl.cli import options
 from zsl.cli.evaluate import DATASET_HELP, Semantics, load_data
 from zsl.disk.atomic import atomic
-from zsl.disk.cell_text import csv_text
-from zsl.disk.outputs import FIGURE, Kind, claim_output, is_marked, starts_with
+from zsl.disk.outputs import FIGURE, Kind, claim_output, is_marked, is_unedited, note_written
 from zsl.methods import METHODS
 
 _METHOD_HELP = f"{', '.join(METHODS)}, or your own as module:Class. Repeatable."
 _KINDS = {
-    ".csv": Kind("a comparison", starts_with("dataset,(features,split,semantics,method|metric),")),
+    ".csv": Kind("an unedited comparison", is_unedited),
     ".tex": Kind("a comparison", is_marked),
 }
 
@@ -57,6 +56,7 @@ def compare(
 ) -> None:
     """Tune several methods alike, and test their differences."""
     from zsl.comparison.result import SUFFIXES
+    from zsl.disk.cell_text import csv_text
 
     outputs = outputs or []
     written = [*outputs, paired] if paired else outputs
@@ -82,6 +82,8 @@ def compare(
     if paired:
         with atomic(paired) as draft:
             draft.write_text(csv_text(result.paired()), "utf-8")
+    for path in written:
+        note_written(path)
     if n_failed := result.table["error"].ne("").sum():
         raise ValueError(f"{n_failed} of {len(result.table)} runs failed; the others are complete")
 

@@ -1,6 +1,5 @@
 """Let a command replace an earlier output of its own kind, and no other file."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -46,16 +45,6 @@ def is_unedited(path: Path) -> bool:
     """Recognise a file, wherever it now is, whose very bytes were given to `note_written`."""
     with open_cache(cache_file("outputs.sqlite")) as written:
         return bool(written.get([checksum(path)]))
-
-
-def starts_with(pattern: str) -> Callable[[Path], bool]:
-    """Recognise a file whose first bytes match a regular expression, such as a CSV header."""
-
-    def recognises(path: Path) -> bool:
-        with path.open("rb") as file:
-            return re.match(pattern.encode(), file.read(2**16)) is not None
-
-    return recognises
 
 
 def is_marked(path: Path) -> bool:
