@@ -55,7 +55,7 @@ def _generated(count: int, size: tuple[int, int]) -> Iterator[Path]:
 def _has_encoder() -> bool:
     """Convert the default encoder, as its first use does, if it can be downloaded."""
     try:
-        return load_encoder(IMAGE_ENCODER).converted(1) is not None
+        return load_encoder(IMAGE_ENCODER).converted(1, False) is not None
     except OSError as error:
         print(f"Skipped: {error}")
         return False

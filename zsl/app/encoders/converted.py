@@ -1,8 +1,10 @@
 """A picture network converted for OpenVINO, which starts and runs faster on a CPU than torch."""
 
 import json
+import os
 import sys
 import warnings
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -75,7 +77,11 @@ def convert(network: "PictureNetwork", folder: Path) -> None:
 
 def has_bfloat16() -> bool:
     """Say whether the processor has instructions that multiply in bfloat16."""
-    return "BF16" in _openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    # These variables hold the kernels to older instructions, which OpenVINO's answer ignores.
+    if not {"ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA"} & os.environ.keys():
+        with suppress(ImportError):  # converting then fails, and says why
+            return "BF16" in _openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return False
 
 
 def _checksums(folder: Path) -> str:

@@ -6,7 +6,7 @@ import shutil
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -40,7 +40,7 @@ class Encoder:
 
     def __init__(self, name: str, digest: str, released: bool = False) -> None:
         self.name, self.digest, self.released = name, digest, released
-        self._converted: dict[tuple[int, bool], Converted | None] = {}
+        self.converted = cache(self._convert)
         self._text_networks: dict[str, Callable[[list[str]], np.ndarray]] = {}
 
     @property
@@ -83,13 +83,8 @@ class Encoder:
 
             return PictureNetwork(checkpoint, self.released)
 
-    def converted(self, threads: int, bfloat16: bool = False) -> Converted | None:
-        """Return the network in OpenVINO, converting it on first use; or None if that fails."""
-        if (threads, bfloat16) not in self._converted:
-            self._converted[threads, bfloat16] = self._convert(threads, bfloat16)
-        return self._converted[threads, bfloat16]
-
     def _convert(self, threads: int, bfloat16: bool) -> Converted | None:
+        """Return the network in OpenVINO, converting it on first use; or None if that fails."""
         folder = cache_path(f"encoders/{self.digest}-2")
         with suppress(Exception):  # absent, damaged, or from a later OpenVINO
             return Converted(folder, threads, bfloat16)
@@ -111,8 +106,8 @@ class Encoder:
         Vectors are kept on disk, so texts that were encoded before need no network.
         """
         keys = [hashlib.sha256(f"{self.digest} {text}".encode()).hexdigest() for text in texts]
-        with open_cache(cache_file("encoders/texts.sqlite")) as cache:
-            vectors = cache.get(keys)
+        with open_cache(cache_file("encoders/texts.sqlite")) as kept:
+            vectors = kept.get(keys)
             new = [
                 (k, t) for k, t in dict(zip(keys, texts, strict=True)).items() if k not in vectors
             ]
@@ -121,7 +116,7 @@ class Encoder:
             for start in progress(range(0, len(new), _TEXT_BATCH), "Encoding text"):
                 batch = dict(new[start : start + _TEXT_BATCH])
                 rows = self._encode(list(batch.values()), device).astype("<f4")
-                cache.add(encoded := dict(zip(batch, map(np.ndarray.tobytes, rows), strict=True)))
+                kept.add(encoded := dict(zip(batch, map(np.ndarray.tobytes, rows), strict=True)))
                 vectors |= encoded
         return np.stack([np.frombuffer(vectors[key], "<f4") for key in keys])
 
