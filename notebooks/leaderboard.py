@@ -41,7 +41,7 @@ use_style()
 # ## How methods are compared
 #
 # Every method gets the same image features and class attributes, and is tuned on held-out seen
-# classes. [The default method](default_method.py), KernelMeans, has one preprocessing recipe and
+# classes. [The default method](default_method.py), KernelMeans, has recipes of its own and
 # tunes on several folds of classes. The others choose among the same recipes, on the split's own
 # validation classes where it has some. [Comparators](comparators.py) describes them.
 #

@@ -12,7 +12,8 @@ from zsl.core.labelled import LabelledFeatures
 from zsl.core.linalg import rbf_kernel
 from zsl.core.metrics import per_class_accuracy
 from zsl.core.training import Training
-from zsl.methods import gaussian
+from zsl.methods.default import prior
+from zsl.methods.default.covariance import ErrorCovariance
 from zsl.protocol.offsets import OffsetRanges
 
 
@@ -27,10 +28,10 @@ def world(n_classes=60, size=30, n_features=60, unexplained=0.5):
 
 @pytest.mark.parametrize("n_landmarks", [30, 12])
 def test_the_regression_equals_refits_of_the_joint_gaussian(n_landmarks, monkeypatch):
-    monkeypatch.setattr(gaussian, "MAX_LANDMARKS", n_landmarks)
+    monkeypatch.setattr(prior, "MAX_LANDMARKS", n_landmarks)
     rng = np.random.default_rng(0)
     A, means, noise = rng.random((31, 3)), rng.normal(size=(30, 5)), 0.1 + rng.random(30)
-    fit = gaussian.regress(A[:30], means, 1.0, noise)
+    fit = prior.regress(A[:30], means, 1.0, noise)
     assert len(fit.landmarks) == n_landmarks
     to_landmarks = rbf_kernel(A, fit.landmarks, 1.0)
     joint = to_landmarks @ np.linalg.solve(
@@ -54,18 +55,17 @@ def test_the_regression_equals_refits_of_the_joint_gaussian(n_landmarks, monkeyp
 
 @pytest.mark.parametrize("shape", [(9, 14), (14, 5), (30, 25)])
 def test_the_update_and_the_damping_equal_dense_solves(shape, monkeypatch):
-    monkeypatch.setattr(gaussian, "MAX_LANDMARKS", 20)
+    monkeypatch.setattr(prior, "MAX_LANDMARKS", 20)
     rng, identity = np.random.default_rng(0), np.eye(shape[1])
-    errors, noise = rng.normal(size=shape), rng.random(shape[0])
-    covariance = gaussian.ErrorCovariance.of(errors, rng.random(shape[0]))
-    weights, share = covariance.weights, gaussian.ISOTROPIC_SHARE
+    errors, ridges = rng.normal(size=shape), rng.random(shape[0])
+    covariance = ErrorCovariance.of(errors, rng.random(shape[0]))
+    weights = covariance.weights
     R = errors.T * weights @ errors
-    for c, found in enumerate(covariance.noise_in(errors, noise)):
-        prior = (1 - share) * (R - weights[c] * np.outer(errors[c], errors[c]))
-        prior += share * np.trace(R) / shape[1] * identity
-        assert_allclose(found, noise[c] * np.linalg.solve(prior + noise[c] * identity, errors[c]))
+    for c, found in enumerate(covariance.solve(errors, 0.2, ridges)):
+        others = R - weights[c] * np.outer(errors[c], errors[c])
+        assert_allclose(found, np.linalg.solve(0.2 * others + ridges[c] * identity, errors[c]))
     flattened = fractional_matrix_power(R, 0.5).real * np.sqrt(np.trace(R) / min(*shape, 20))
-    damping = covariance.damping(0.7)
+    damping = covariance.damping(0.7, 0.5)
     expected = fractional_matrix_power(identity + 0.7 * flattened, -0.5)
     assert_allclose(identity - damping.T @ damping, expected, atol=1e-6)
 

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import zsl
+from zsl.protocol.tuning import _choose
 
 
 def test_identical_class_means_leave_nothing_to_damp():
@@ -47,3 +48,42 @@ def test_a_tiny_gamma_loses_no_digits(training):
     X, _, table = training
     models = (zsl.make_model(gamma=gamma).fit(*training) for gamma in (1e-4, 1e-7))
     assert_allclose(*(model.decision_function(X, table) for model in models), atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "leads", "expected"),
+    [
+        ("kernelmeans", [30, -20, 10, -10], 1),
+        ("kernelmeans", [4, 1, 3, 2], 2),
+        ("aoac", [30, -20, 10, -10], 2),
+    ],
+)
+def test_only_the_default_needs_a_clear_lead_to_change_its_recipe(name, leads, expected):
+    settings = [{"preprocess": recipe} for recipe in ("soft", "soft", "standard")]
+    accuracies = 50.0 + np.array([[-1] * 4, [0] * 4, leads])
+    assert _choose(zsl.make_model(name), settings, accuracies) == expected
+
+
+def test_the_search_leaves_whitening_where_it_hurts():
+    # Images vary most along the directions that descriptions explain, so whitening mutes those.
+    rng = np.random.default_rng(0)
+    table, y = rng.normal(size=(60, 4)), np.repeat(np.arange(60), 20)
+    described = (table[y] + 0.4 * rng.normal(size=(len(y), 4))) @ rng.normal(size=(4, 40))
+    X = described + 0.4 * rng.normal(size=(60, 40))[y] + 0.05 * rng.normal(size=(len(y), 40))
+    data = zsl.Dataset(X, y, table, trainval=y < 45, test_unseen=y >= 45)
+    free, soft = (
+        zsl.evaluate(zsl.make_model(**given), data, tune=True)
+        for given in ({}, {"preprocess": "soft"})
+    )
+    assert free.params["preprocess"] == "standard"
+    assert free.zsl > soft.zsl + 2
+
+
+def test_seen_blend_moves_a_seen_class_toward_its_prediction(training):
+    def means(**settings):
+        model = zsl.make_model(noise_weight=0.0, error_weight=0.0, **settings).fit(*training)
+        return model.seen_embeddings_[:, :-2]
+
+    start, end = means(), means(seen_blend=1.0)
+    assert np.abs(end - start).max() > 0.01
+    assert_allclose(means(seen_blend=0.2), start + 0.2 * (end - start), atol=1e-6)

@@ -48,10 +48,13 @@ class Preprocessing:
         Those that a search tries. Without a search, "auto" is the first.
     unit_columns : bool
         Give each feature, not each image, a mean square of 1, as networks prefer.
+    required_lead : float
+        The standard errors, over held-out classes, by which another recipe must beat the first.
     """
 
     recipes: tuple[str, ...] = SEARCHED_RECIPES
     unit_columns: bool = False
+    required_lead: float = 0
 
     def recipe(self, setting: str | None) -> str | None:
         """Return the name of the recipe that a value of ``preprocess`` stands for."""

@@ -94,7 +94,7 @@ def tune(
     settings = list_settings(model, space, fixed)
     data, by_fold, found = search(model, data, settings, validation_classes, seed)
     accuracies, searched = np.hstack(by_fold), found.held_out[: len(by_fold)]
-    chosen = settings[best_trial(accuracies)]
+    chosen = settings[_choose(model, settings, accuracies)]
     set_tuned(model, chosen)
 
     fit(model, data)
@@ -130,7 +130,7 @@ def search(
         n_folds, groups = 1, [data.classes.rows_of(validation_classes)]
     data, folds = make_folds(data, groups[:n_folds], seed)
     by_fold, kept = run_trials(model, folds, settings)
-    best = best_trial(accuracies := np.hstack(by_fold))
+    best = _choose(model, settings, accuracies := np.hstack(by_fold))
 
     def rerun(folds: list[Fold]) -> list[Any]:
         return [
@@ -146,6 +146,19 @@ def search(
             scored += rerun(more)
     held_out = [one.held_out for one in scored]
     return data, by_fold, Search(held_out, offset, [part.without_new() for part in held_out])
+
+
+def _choose(model: Any, settings: list[Setting], accuracies: np.ndarray) -> int:
+    """Return the best setting, or the first recipe's best if the model requires a clearer lead."""
+    best, preprocessing = best_trial(accuracies), declared(model, "preprocessing")
+    recipes = np.array([setting.get("preprocess") for setting in settings], object)
+    first = np.flatnonzero(recipes == recipes[0])
+    if not (preprocessing and preprocessing.required_lead) or np.isnan(accuracies[first]).all():
+        return best
+    usual = int(first[best_trial(accuracies[first])])
+    lead = accuracies[best] - accuracies[usual]
+    error = lead.std(ddof=1) / np.sqrt(len(lead))
+    return best if lead.mean() > preprocessing.required_lead * error else usual
 
 
 def _further_folds(

@@ -1,8 +1,4 @@
-"""The default method: a description gives a class's mean a prior, which its images update.
-
-It joins exemplar synthesis (EXEM, Changpinyo et al.) with shrinkage discriminant analysis, and
-takes the prior's covariance from the regression's leave-one-out errors.
-"""
+"""The default method. Its chapter in the book derives it, with the symbols used here."""
 
 from typing import ClassVar
 
@@ -13,17 +9,9 @@ from zsl.core.fast_paths import FastPaths
 from zsl.core.linalg import rbf_kernel, row_lengths
 from zsl.core.preprocess import Preprocessing
 from zsl.core.training import Training
-from zsl.methods.default.gaussian import ErrorCovariance, Regression, regress, signal_share
-from zsl.methods.default.sources import source_weights
+from zsl.methods.default.covariance import ErrorCovariance
+from zsl.methods.default.prior import Regression, regress, source_weights
 from zsl.settings import NonNegative, Positive, Share
-
-#: A class's variance counts up to this many times that of a typical new class.
-MAX_VARIANCE = 2.5
-#: Noise that is unrelated to the descriptions misleads the regression less than it does a mean.
-REGRESSION_NOISE = 1 / 3
-#: Powers of the weight that a class's images have against its prior: the share of its variance that
-#: they remove, and its part in the offset. At 1, a class with few images would seldom be chosen.
-VARIANCE_POWER, OFFSET_POWER = 2, 3
 
 
 class KernelMeans(ZeroShotEstimator):
@@ -68,16 +56,23 @@ class KernelMeans(ZeroShotEstimator):
     gamma: Positive = 0.25
     ridge: Positive = 0.15
     noise_weight: NonNegative = 1.5
-    error_weight: NonNegative = 0.5
+    error_weight: NonNegative = 0.25
     variance_weight: NonNegative = 0.25
     lift: NonNegative = 1.0
     class_lift: Share = 0.6
     seen_blend: Share = 0.0
     weigh_sources: bool = True
 
+    # Constants. The book's ablation varies each of them on validation classes.
+    regression_noise: ClassVar[float] = 1 / 3  # the share of a mean's noise that the kernel counts
+    shaped_share: ClassVar[float] = 0.15  # of a prior's covariance; the rest is spherical
+    flattening: ClassVar[float] = 0.5  # of the errors' eigenvalues, which rest on few classes
+    max_variance: ClassVar[float] = 2.5  # of a class's mean, where a typical new class's is 1
+    power: ClassVar[float] = 3  # at 1, a class with few images would seldom be chosen
+
     search_space: ClassVar[Grid] = {"gamma": (0.25, 0.1), "ridge": (0.15, 0.03, 0.75)}
     search_folds = Folds(4, always=True)
-    preprocessing = Preprocessing(("soft",))
+    preprocessing = Preprocessing(("soft", "standard"), required_lead=1)
     fast_paths = FastPaths()
     # Calibrating the offset scores each class's images against every class.
     max_classes = 10_000
@@ -90,46 +85,47 @@ class KernelMeans(ZeroShotEstimator):
             )
 
     def learn(self, train: Training) -> None:
-        counts, n_features = train.counts, train.means.shape[1]
-        noise = self.noise_weight * train.noise / counts  # a mean's expected squared error
-        # A class counts toward the centre in full once it has a typical number of images.
-        self.centre_ = np.average(train.means, 0, np.minimum(counts, np.average(counts, 0, counts)))
-        means = train.means - self.centre_
+        self.centre_ = train.means.mean(axis=0)
+        means, n_features = train.means - self.centre_, train.means.shape[1]
+        noise = train.noise / train.counts  # E|m_c - mu_c|^2 = d s^2 / n_c
         fit, variances, weights = self._regress(train, means, noise)
         covariance = ErrorCovariance.of(fit.errors, weights)
-        squared_error, signal = signal_share(fit.errors, train.noise / counts, covariance.weights)
-        self.prior_images_ = self.noise_weight * train.noise / (signal * squared_error)
+        # rho, the share of tr R that is not noise. Both bounds only keep it above 0.
+        total = max(covariance.variances.sum(), covariance.weights @ noise)
+        signal = max(1 - covariance.weights @ noise / total, 0.1)
+        self.prior_images_ = float(self.noise_weight * train.noise / (signal * total))
 
-        noise = noise / (n_features * signal * variances)  # a feature's, on the errors' scale
-        shifts = covariance.noise_in(fit.errors, noise) if covariance.variances.size else 0
+        # The posterior mean is m_c - N_c inv(P_c + N_c) e_c. Both are divided by rho v_c here.
+        noise = self.noise_weight * noise / (n_features * signal * variances)
+        sphere = (1 - self.shaped_share) * total / n_features
+        shifts = noise[:, None] * covariance.solve(fit.errors, self.shaped_share, sphere + noise)
         posterior = means - shifts - self.seen_blend * (fit.errors - shifts)
-        # The floor keeps the shares apart, and their ratio finite, where the errors vanish.
-        seen = np.maximum(counts / (counts + self.prior_images_), 1e-6)
-        self.offset_shares_ = np.minimum(seen**OFFSET_POWER / np.mean(seen**OFFSET_POWER), 1)
+        trust = (train.counts / (train.counts + self.prior_images_)) ** self.power  # t_c^3
+        self.offset_shares_ = np.minimum(trust / trust.mean(), 1)
 
-        damping = covariance.damping(self.error_weight * n_features / train.noise)
+        damping = covariance.damping(self.error_weight * n_features / train.noise, self.flattening)
         self.damping_ = damping.astype(np.float32)
         self.lift_ = float(self.lift * covariance.weights @ row_lengths(self._damp(means)))
         self.class_lift_ = self.class_lift * self.lift_
-        damped_error = covariance.variances @ (1 - np.sum(damping**2, axis=1)) ** 2
+        damped_error = covariance.variances @ (1 - np.sum(damping**2, axis=1)) ** 2  # tr(T R T)
         self.variance_cost_ = float(self.variance_weight * signal * damped_error)
         # A small penalty lets large coefficients cancel, which float32 would not survive.
         precision = np.float32 if self.gamma * self.ridge > 2e-3 else np.float64
         self.coefficients_ = self._damp(fit.coefficients, precision)
-        variances = np.minimum(variances, MAX_VARIANCE) * (1 - seen**VARIANCE_POWER)
+        variances = np.minimum(variances, self.max_variance) * (1 - trust)
         self.seen_embeddings_ = self._embedded(self._damp(posterior), variances)
 
     def _regress(
         self, train: Training, means: np.ndarray, noise: np.ndarray
     ) -> tuple[Regression, np.ndarray, np.ndarray]:
-        """Fit the prior. Also return each seen class's variance under it, and its weight."""
+        """Fit the prior. Also return each seen class's variance v_c under it, and its w_c."""
         penalty = self.gamma * self.ridge
-        total, signal = signal_share(means, train.noise / train.counts, train.counts)
-        # The kernel expects a mean's squared length to be this, which puts the noise in its units.
-        expected = penalty - np.expm1(-2 * self.gamma)
-        noise = expected * REGRESSION_NOISE * np.minimum(noise / (signal * total), 1e6)
+        # On the kernel's scale, a centred mean's squared length is lambda + 1 - exp(-2 gamma).
+        spread = np.average(np.maximum(np.sum(means**2, axis=1), noise), weights=train.counts)
+        scale = (penalty - np.expm1(-2 * self.gamma)) / spread
+        noise = self.regression_noise * self.noise_weight * scale * noise
         self.source_weights_ = np.ones(train.sources.max() + 1)
-        if self.weigh_sources:
+        if self.weigh_sources and train.sources.any():
             self.source_weights_ = source_weights(train, self.gamma, penalty + noise)
         varies = np.ptp(train.prototypes, axis=0) > 0
         self.scales_ = np.sqrt(self.source_weights_)[train.sources] * varies
@@ -138,20 +134,21 @@ class KernelMeans(ZeroShotEstimator):
         fit = regress(prototypes, means, self.sharpness_, penalty + noise)
 
         variances = fit.variances - noise
-        weights = (variances.mean() + noise) ** -2
+        weights = (variances.mean() + noise) ** -2  # 1 / Var(e_c^2), up to a factor
         typical = float(np.average(variances, weights=weights))
         self.landmarks_, self.variance_factor_ = fit.landmarks, fit.factor / np.sqrt(typical)
         self.prior_variance_ = (1 + penalty) / typical
         return fit, variances / typical, weights
 
     def _damp(self, rows: np.ndarray, precision: type = np.float32) -> np.ndarray:
+        """Multiply by T = I - D'D."""
         rows = rows.astype(precision, copy=False)
         removed = rows @ self.damping_.T @ self.damping_
         return np.subtract(rows, removed, out=removed)
 
     def _embedded(self, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
-        """Add the lift, and a coordinate that no image shares: longer for a surer class."""
-        sureness = np.sqrt(self.variance_cost_ * np.maximum(MAX_VARIANCE - variances, 0))
+        """Append the lift, and h_c = sqrt(cost (max_variance - u_c)), where images have 0."""
+        sureness = np.sqrt(self.variance_cost_ * np.maximum(self.max_variance - variances, 0))
         lift = np.full(len(means), self.class_lift_)
         return np.hstack([means, lift[:, None], sureness[:, None]], dtype=np.float32)
 
