@@ -79,7 +79,8 @@ def _shares(model: Any, traits: Traits, values: np.ndarray) -> pd.Series:
     if not traits.columns:
         return pd.Series(dtype=float)
     rows = evenly(values, max(2, _MAX_TRIALS // len(traits.columns)))
-    blanked = traits.variants(rows, np.broadcast_to(values.mean(axis=0), rows.shape))
+    masks = (np.isin(range(rows.shape[1]), columns) for columns in traits.columns.values())
+    blanked = [np.where(mask, values.mean(axis=0), rows) for mask in masks]
     trials = np.vstack([rows, *blanked])
     # The descriptions stand in if a method embeds no classes, or embeds them only as competitors.
     embedded = trials / np.where(values.std(axis=0), values.std(axis=0), 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from zsl.app.reports.traits import Traits
 from zsl.core.arrays import as_matrix
-from zsl.core.classes import Candidates
+from zsl.core.classes import Candidates, Classes
 from zsl.core.estimator import ZeroShotEstimator
 from zsl.protocol.models import score_chunks, with_offset
 
@@ -74,26 +75,22 @@ def explain(model: Any, X: Any, candidates: Any = None, n_traits: int = 3) -> pd
 def grounds(model: Any, X: np.ndarray, candidates: Candidates, cards: pd.DataFrame) -> pd.DataFrame:
     """Say which evidence favours each ``prediction`` over ``prediction_2``, for ``X[cards.index]``.
 
-    ``by_method`` and ``by_name`` are the leads that the method alone and the names alone give it.
-    ``known`` and ``known_2`` mark classes that the method places by their own pictures. ``traits``
-    has the most telling differences, in words.
+    ``by_method`` and ``by_name`` are what the method and the names add to its lead. ``known`` and
+    ``known_2`` mark classes that are placed by their own pictures. ``traits`` are in words.
     """
     names, rows = candidates.classes.index.astype(str), cards.index.to_numpy()
-    if len(names) < 2:
-        return pd.DataFrame(index=rows)
     pairs = np.column_stack([names.get_indexer(cards[c]) for c in ("prediction", "prediction_2")])
 
     def leads(blocks: Iterable[np.ndarray]) -> np.ndarray:
-        places = iter(pairs)
-        return np.array([np.subtract(*row[next(places)]) for block in blocks for row in block])
+        scores = zip(chain.from_iterable(blocks), pairs, strict=True)
+        return np.array([row[best] - row[second] for row, (best, second) in scores])
 
     plain, traits = with_offset(model, 0.0), Traits.of(model, candidates)
     plain.name_evidence_ = None
     found = pd.DataFrame({"by_method": leads(score_chunks(plain, X, candidates, rows))}, rows)
-    if model.name_evidence_:
-        found["by_name"] = leads(
-            map(model.name_evidence_.matcher(candidates), model._blocks(X, rows))
-        )
+    if evidence := model.name_evidence_:
+        cosines = map(evidence.matcher(candidates), model._blocks(X, rows))
+        found["by_name"] = evidence.weights[0] * leads(cosines)
     found[["known", "known_2"]] = candidates.seen[pairs] & (model.seen_embeddings_ is not None)
     effects, headings = trait_effects(model, X, traits, rows, pairs), list(traits.columns)
     found["traits"] = [
@@ -127,9 +124,9 @@ def trait_effects(
         start = values[number] + 1e-4 * steps[number]
         moved = np.tile(start, (1 + len(columns), 1))
         moved[np.arange(1, len(moved)), columns] += steps[number, columns]
-        scores = np.concatenate(
-            list(score_chunks(model, X, traits.unnamed(model, moved), rows[places]))
-        )
+        if not isinstance(model, ZeroShotEstimator):  # which takes an array literally
+            moved = Classes(moved, pd.RangeIndex(len(moved)), traits.classes.columns).table()
+        scores = np.concatenate(list(score_chunks(model, X, moved, rows[places])))
         step = steps[number, columns]
         slopes = (scores[:, 1:] - scores[:, :1]) / np.where(step, step, 1)
         gaps = (values[pairs[places, 0]] - values[pairs[places, 1]])[:, columns]

@@ -7,6 +7,7 @@ import shlex
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -51,8 +52,11 @@ def write_report(
     names, batch = list(map(str, candidates.classes.index)), features.source
     cards = _cards(answers, features.labels, names)
     shown = cards.sort_values(["flagged", "sureness"], ascending=[False, True])[:MAX_CARDS]
+    files = _files(batch, pictures, shown["id"].tolist())
     shown = shown.join(grounds(model, features.X, candidates, shown))
-    shown["picture"] = _thumbnails(_files(features, pictures, shown["id"].tolist()))
+    with ThreadPoolExecutor() as pool:
+        made = pool.map(_thumbnail, files, [_LARGE] * _N_LARGE + [_SMALL] * len(files))
+        shown["picture"] = list(progress(made, "Thumbnails", len(files)) if any(files) else made)
     digest = _digest([*cards["id"], features.X[:, :8].tobytes().hex()]).hex()[:8]
     if not is_unread(batch):
         batch = path.with_name(f"{path.stem}-{digest}.parquet")
@@ -77,6 +81,7 @@ def write_report(
         by_class=_by_true_class(cards[cards["listed"]]),
         notes=notes,
         sure=SURE,
+        model=model,
         not_measured=NOT_MEASURED,
         transductive="transductive" in answers,
         unread=list(features.skipped.values()),
@@ -112,40 +117,29 @@ def _by_true_class(cards: pd.DataFrame) -> pd.DataFrame:
     return table.assign(taken_for=mistakes).sort_values("wrong", ascending=False, kind="stable")
 
 
-def _files(features: Features, folder: Path | None, ids: list[str]) -> list[Path | None]:
+def _files(source: Path, folder: Path | None, ids: list[str]) -> list[Path | None]:
     """Find the picture of each id. The ids of a feature file cannot lead out of ``folder``."""
-    source = features.source
-    if not is_unread(source):
-        return [(source if source.is_dir() else source.parent) / name for name in ids]
     if folder is None:
-        return [None] * len(ids)
-    within = (not Path(name).is_absolute() and ".." not in Path(name).parts for name in ids)
-    files = [folder / name if ok else None for name, ok in zip(ids, within, strict=True)]
-    if lost := [name for name, f in zip(ids, files, strict=True) if not (f and f.is_file())]:
+        home = source if source.is_dir() else source.parent
+        return [None if is_unread(source) else home / name for name in ids]
+    within = (name for name in ids if not Path(name).is_absolute() and ".." not in Path(name).parts)
+    files = {name: folder / name for name in within if (folder / name).is_file()}
+    if lost := [name for name in ids if name not in files]:
         fault = f"{folder} lacks {len(lost):,} of the {len(ids):,} pictures, such as {lost[0]!r}"
-        if len(lost) == len(ids):
-            raise ValueError(f"{fault}: give --pictures the folder that {source} was made from")
+        if not files:
+            raise ValueError(f"{fault}: give --pictures the folder that the features came from")
         warnings.warn(fault, stacklevel=3)
-    return files
-
-
-def _thumbnails(files: list[Path | None]) -> list[str]:
-    with ThreadPoolExecutor() as pool:
-        made = pool.map(_thumbnail, files, [_LARGE] * _N_LARGE + [_SMALL] * len(files))
-        return list(progress(made, "Thumbnails", len(files)) if any(files) else made)
+    return [*map(files.get, ids)]
 
 
 def _thumbnail(file: Path | None, size: int) -> str:
     """Return a WebP in base 64, or nothing if there is no picture."""
-    try:
-        picture = file and open_picture(file, enough=size)
-    except Exception:  # a damaged file can make a decoder raise almost anything
-        picture = None
-    if not picture:
-        return ""
-    picture.thumbnail((size, size))
-    picture.save(buffer := io.BytesIO(), "WEBP", quality=60, method=0)
-    return base64.b64encode(buffer.getvalue()).decode()
+    if file:
+        with suppress(Exception):  # a damaged file can make a decoder raise almost anything
+            (picture := open_picture(file, enough=size)).thumbnail((size, size))
+            picture.save(buffer := io.BytesIO(), "WEBP", quality=60, method=0)
+            return base64.b64encode(buffer.getvalue()).decode()
+    return ""
 
 
 def _digest(texts: list[str]) -> bytes:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from zsl.app.names.embedding import made_from_names, text_part
 from zsl.app.reader import reader_of
-from zsl.app.tables.description import TEXT, Description
+from zsl.app.tables.description import OTHER_LEVEL, TEXT, Description
 from zsl.core.classes import Classes
 from zsl.core.estimator import ZeroShotEstimator
 
@@ -51,43 +51,27 @@ class Traits:
                 columns.setdefault(owners.get(name, name), []).append(number)
         return cls(classes, columns, description)
 
-    def variants(self, rows: np.ndarray, changed: np.ndarray) -> np.ndarray:
-        """Copy descriptions (n, k) once a trait, taking that trait from ``changed``."""
-        copies = np.repeat(rows[None], len(self.columns), axis=0)
-        for copy, columns in zip(copies, self.columns.values(), strict=True):
-            copy[:, columns] = changed[:, columns]
-        return copies
-
-    def unnamed(self, model: Any, values: np.ndarray) -> Any:
-        """Return made-up prototypes as candidates. An array is taken literally, and unchecked."""
-        as_table = Classes(values, pd.RangeIndex(len(values)), self.classes.columns).table()
-        return values if isinstance(model, ZeroShotEstimator) else as_table
-
     def value(self, row: int, trait: str) -> str:
         """Spell one class's value of a trait."""
         values, description = self.classes.values[row, self.columns[trait]], self.description
         if trait in description.levels:
-            held = np.array(description.levels[trait])[values == values.max()]
-            return " or ".join(held) if values.any() else "another"
-        if _is_answer(description, trait):
-            return {0: "no", 1: "yes"}.get(values[0], "unknown")
-        number = np.format_float_positional(values[0], 3, fractional=False, trim="-")
-        return f"{number} {description.units.get(trait, '')}".strip()
+            held = compress(description.levels[trait], values == values.max())
+            return " or ".join(held) if values.any() else OTHER_LEVEL
+        return _spelt(values[0], trait, description, digits=3) or "unknown"
 
     def contrast(self, trait: str, row: int, rival: int) -> str:
         """Say in words how a class differs from its rival in a trait."""
         values = self.classes.values[:, self.columns[trait][0]]
         ours, theirs = self.value(row, trait), self.value(rival, trait)
-        is_more, is_category = values[row] > values[rival], trait in self.description.levels
         name, _, state = trait.removeprefix("has_").replace("_", " ").partition("::")
-        name = name[:1].upper() + name[1:]
-        if state and not is_category:  # as in "has_bill_shape::hooked"
-            return f"{name}: {'more' if is_more else 'less'} often {state}"
-        if is_category or _is_answer(self.description, trait):
-            return f"{name}: {ours}, against {theirs}"
+        name, more = name[:1].upper() + name[1:], values[row] > values[rival]
+        if trait in self.description.levels or ours in ("yes", "no", "unknown"):
+            return f"{name} {state}".strip() + f": {ours}, against {theirs}"
+        if state:  # as in "has_bill_shape::hooked"
+            return f"{name}: {'more' if more else 'less'} often {state}"
         if np.isin(values, (0, 1)).all():
-            return f"{name}: {'yes, against no' if is_more else 'no, against yes'}"
-        return f"{name}: {'higher' if is_more else 'lower'} ({ours} against {theirs})"
+            return f"{name}: {'yes, against no' if more else 'no, against yes'}"
+        return f"{name}: {'higher' if more else 'lower'} ({ours} against {theirs})"
 
 
 def class_table(model: ZeroShotEstimator) -> tuple[pd.DataFrame, list[str]]:
@@ -105,19 +89,18 @@ def class_table(model: ZeroShotEstimator) -> tuple[pd.DataFrame, list[str]]:
     for trait in description.traits(list(numbers)):
         if levels := description.levels.get(trait):
             held = numbers[[f"{trait}={level}" for level in levels]]
-            words = ["; ".join(compress(levels, row)) or "another" for row in held.to_numpy()]
+            words = ["; ".join(compress(levels, row)) or OTHER_LEVEL for row in held.to_numpy()]
             sheet[trait] = np.where(held.isin([0, 1]).all(axis=1), words, "")
-        elif _is_answer(description, trait):
-            sheet[trait] = numbers[trait].map({0: "no", 1: "yes"})
         else:
-            unit = description.units.get(trait, "")
-            sheet[trait] = [
-                f"{np.format_float_positional(n, trim='-')} {unit}".strip() for n in numbers[trait]
-            ]
+            sheet[trait] = [_spelt(number, trait, description) for number in numbers[trait]]
     if description.texts:
         sheet[TEXT] = [description.texts.get(str(name), "") for name in names]
     return pd.DataFrame(sheet), list(numbers)
 
 
-def _is_answer(description: Description, trait: str) -> bool:
-    return description.kinds.get(trait, "").startswith(("yes/", "ticks"))
+def _spelt(number: float, trait: str, description: Description, digits: int | None = None) -> str:
+    """Spell an amount with its unit, or an answer as yes or no. A guessed answer is blank."""
+    if description.kinds.get(trait, "").startswith(("yes/", "ticks")):
+        return {0.0: "no", 1.0: "yes"}.get(number, "")
+    text = np.format_float_positional(number, digits, fractional=False, trim="-")
+    return f"{text} {description.units.get(trait, '')}".strip()

@@ -12,7 +12,7 @@ from zsl.app.column_order import column_order
 from zsl.app.files.cells import TableNotice
 from zsl.app.files.summaries import rounding
 from zsl.app.tables.classes import ClassTable
-from zsl.app.tables.description import Description
+from zsl.app.tables.description import OTHER_LEVEL, Description
 from zsl.app.tables.gaps import fill_gaps
 from zsl.app.tables.scale import check_scale
 from zsl.core.classes import FittedClasses, find_rows
@@ -24,9 +24,12 @@ def conform(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the candidates in the fitted columns, without gaps, and their known classes or -1."""
     values, seen = _in_fitted_columns(given, fitted, description, where), fitted.values[fitted.seen]
-    rows = positions(given.names, fitted.names) if given.names and fitted.names else None
-    if rows is not None and np.array_equal(values, fitted.values[rows]):  # checked at fit
-        return values, _seen_numbers(given.names, values, fitted)
+    if given.names and fitted.names:  # an unchanged row was checked at fit, and its gaps filled
+        then = fitted.values[rows := positions(given.names, fitted.names)]
+        is_same = (rows >= 0) & ((values == then) | np.isnan(values)).all(axis=1)
+        values = np.where(is_same[:, None], then, values)
+        if is_same.all():
+            return values, _seen_numbers(given.names, values, fitted)
     table = replace(given, values=values, columns=fitted.columns, description=description)
     values = table.without_codes(seen, where) if given.columns or given.names else values
     matches = _seen_numbers(given.names, values, fitted)
@@ -68,7 +71,7 @@ def _in_fitted_columns(
             by_name = dict.fromkeys(wanted, absent) | by_name
         elif given.columns and wanted and by_name.keys().isdisjoint(wanted):
             raise ValueError(f"{where} lacks the model's column {trait!r}")
-    if unknown:
+    if unknown := [name for name in unknown if not name.endswith(f"={OTHER_LEVEL}")]:
         message = f"{where}: no known class has {listed(sorted(unknown))}, so they add nothing"
         warnings.warn(message, TableNotice, stacklevel=6)
     if given.columns and fitted.columns and len(by_name) > len(fitted.columns):

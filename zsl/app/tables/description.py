@@ -10,6 +10,8 @@ from zsl.core.spelling import listed
 
 #: The column of free text that a text encoder may read. It is never a trait.
 TEXT = "description"
+#: Stands for any category that no known class has.
+OTHER_LEVEL = "another"
 
 
 @dataclass(frozen=True)
