@@ -1,6 +1,7 @@
 """One column, one way of writing: what reads as the plain table, and where reading stops."""
 
 import datetime
+import re
 import zipfile
 
 import numpy as np
@@ -69,7 +70,8 @@ def test_a_candidate_alone_is_read_as_it_was_in_the_table(yes, no):
     scores = model.decision_function(X, others)
     assert not np.allclose(scores[:, 0], scores[:, 1])
     for row in 0, 1:
-        assert np.allclose(model.decision_function(X, others.iloc[[row]])[:, 0], scores[:, row])
+        alone = model.decision_function(X, others.iloc[[row]])[:, 0]
+        assert np.allclose(alone, scores[:, row], atol=1e-5)  # scores are float32
 
 
 def test_x_beside_both_yes_and_no_is_in_doubt(read):
@@ -133,6 +135,25 @@ def test_a_whole_column_of_converted_ranges_is_told_from_real_dates(workbook):
         zsl.read_classes(workbook(rows_of(ferns(Pinnae=converted))))
     real = [datetime.datetime(2025, month, 3 * month + 4) for month in range(1, 9)]
     assert list(zsl.read_classes(workbook(rows_of(ferns(Seen=real))))) == ["Height", "Hardy"]
+
+
+def test_a_date_as_a_spreadsheet_stores_it_stops_the_reading(read):
+    with pytest.raises(ValueError, match="'Pinnae' holds 45875, which looks like a spreadsheet's date"):
+        read(ferns(Pinnae=[4, 45875, "14-20", 6] * 2))
+
+
+def test_a_formula_that_was_stored_as_zero_stops_the_reading(workbook, tmp_path):
+    path = workbook(rows_of(ferns(Spread=["=B2*2"] + [3.5] * 7)))
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(tmp_path / "zero.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>0</v>", old.read(name)))
+    with pytest.raises(ValueError, match="cell D2 holds a formula without its value"):
+        zsl.read_classes(tmp_path / "zero.xlsx")
+
+
+def test_features_with_thousands_separators_are_not_left_out():
+    with pytest.raises(ValueError, match="column 'b'.*without thousands separators"):
+        zsl.read_features(pd.DataFrame({"a": [0.5, 0.1], "b": ["1\xa0200", "3\xa0400"]}))
 
 
 def test_a_formula_without_its_value_stops_the_reading(read, workbook):

@@ -1,7 +1,6 @@
 """Read delimited text, a workbook, Parquet or a data frame into a `Sheet` of cells."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -100,14 +99,17 @@ def _headings(path: Path, header: Row) -> pd.Index:
     check_size(path, width_of(cells), MAX_COLUMNS + _SPARE_COLUMNS, "columns")
     clean = str.strip if path.suffix.lower() == ".parquet" else from_text
     names = [clean(cell) for cell in cells[: width_of(cells)]]
-    if "" in names[1:]:
-        raise ValueError(
-            f"{path}: row {row} gives column {names.index('', 1) + 1} no name. A header is one row "
-            "with a name for each column: join two rows of headings, and unmerge their cells"
+    repeated = pd.Index(map(key, names)).duplicated()
+    for place in (n for n, name in enumerate(names) if repeated[n] or (n and not name)):
+        fault = (
+            f"names two columns {key(names[place])!r}"
+            if names[place]
+            else f"gives column {place + 1} no name"
         )
-    for name, count in Counter(map(key, names)).most_common(1):
-        if count > 1:
-            raise ValueError(f"{path}: row {row} names two columns {name!r}")
+        raise ValueError(
+            f"{path}: row {row} {fault}. A header is one row with a name for each column: join "
+            "two rows of headings, and unmerge their cells"
+        )
     return pd.Index(names, object)
 
 

@@ -10,7 +10,15 @@ import pandas as pd
 
 from zsl.app.files.cells import Sheet, TableNotice
 from zsl.app.files.headings import CLASSES, FITTED, NOTES, first_of, is_id, is_special, option
-from zsl.app.files.numbers import GAPS, BadCell, check_marks, gap_codes, numbers, refuse_cells
+from zsl.app.files.numbers import (
+    GAPS,
+    BadCell,
+    check_marks,
+    gap_codes,
+    is_code,
+    numbers,
+    refuse_cells,
+)
 from zsl.core.spelling import key, listed
 from zsl.disk.cell_text import cell_text
 
@@ -70,7 +78,7 @@ def _holds_words(sheet: Sheet, heading: str) -> bool:
     cells = [cell_text(cell).strip() for cell in sheet.cells[heading].iloc[:_SAMPLE].tolist()]
     cells = [cell for cell in cells if cell.lower() not in GAPS]
     unread = [cells[row] for row in np.flatnonzero(np.isnan(numbers(cells)))]
-    return sum(not re.fullmatch(r"[-+]?[\d.,' ]+%?", cell) for cell in unread) > len(cells) / 2
+    return sum(not re.fullmatch(r"[-+]?[\d.,'’\s]+%?", cell) for cell in unread) > len(cells) / 2
 
 
 def _is_own(sheet: Sheet, heading: str, y: list[str]) -> bool:
@@ -95,7 +103,7 @@ def feature_matrix(sheet: Sheet, features: list[str], roles: dict[str, str]) -> 
     elif (X := cells.to_numpy()).dtype.kind == "O":  # mixed or nullable types
         X = cells.astype(float).to_numpy()
     # The extremes show whether a closer look is needed.
-    if not -99 < X.min() <= X.max() < 777:
+    if not (ends := np.array([X.min(), X.max()], float))[0] > -99 or is_code(ends).any():
         is_bad = gap_codes(X, X, axis=None) & ~np.isin(features, [*settled]) | ~np.isfinite(X)
         places = np.argwhere(is_bad)[:1000]
         shown = {place: sheet.text(features[place]) for place in set(places[:, 1])}

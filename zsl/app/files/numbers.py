@@ -66,16 +66,17 @@ def refuse_cells(where: str, cells: list[BadCell], advice: str, *roles: str) -> 
         raise ValueError(f"{where}: {faults}; expected a finite number{advice}")
 
 
+def is_code(values: np.ndarray) -> np.ndarray:
+    """Mark what people and instruments write for a gap. Rasters and netCDF use 1e20 or more."""
+    return np.isin(values, _CODES) | (np.abs(values) >= np.float64(1e20))
+
+
 def gap_codes(values: np.ndarray, reference: np.ndarray, axis: int | None = 0) -> np.ndarray:
-    """Mark the codes for a gap that lie far outside the other values in ``reference``."""
-    # Rasters and netCDF fill their gaps with 1e20 or more.
-    is_code, is_skipped = (
-        np.isin(v, _CODES) | (abs(v) >= np.float64(1e20)) for v in (values, reference)
-    )
-    usual = np.where(is_skipped | np.isnan(reference), 0.0, reference)
+    """Mark the codes that lie far outside the other values in ``reference``."""
+    usual = np.where(is_code(reference) | np.isnan(reference), 0.0, reference)
     largest = np.abs(usual).max(axis=axis)
     is_large = (np.abs(values) / 5 > largest) & (largest > 0)
-    return is_code & (is_large | (values / 2 < usual.min(axis=0).clip(max=0)))
+    return is_code(values) & (is_large | (values / 2 < usual.min(axis=0).clip(max=0)))
 
 
 def may_be_thousands(cells: Sequence[str]) -> bool:

@@ -15,7 +15,7 @@ from zsl.disk.cell_text import cell_text
 
 # The library tells neither a formula without a value, nor merged cells in ODS, from blank cells.
 _UNCOMPUTED = re.compile(
-    rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+    rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v>0?</v>)?</c>'
 )
 _MERGED_IN_ODS = re.compile(rb'number-rows-spanned="(?!1")[^>]*>.{0,200}?<text:p>([^<]*)')
 
@@ -30,7 +30,7 @@ def workbook_rows(path: Path) -> list[Row]:
             with zipfile.ZipFile(path) as archive:
                 unpacked = sum(member.file_size for member in archive.infolist())
                 check_size(path, unpacked, MAX_BYTES, "bytes once unpacked")
-                parts = re.findall(r"xl/worksheets/\w+\.xml|content\.xml", str(archive.namelist()))
+                parts = re.findall(r"xl/work[\w/]+\.xml|content\.xml", str(archive.namelist()))
                 xml = b"".join(map(archive.read, parts))
         with CalamineWorkbook.from_path(path) as book:
             visible = [s for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
@@ -47,9 +47,11 @@ def workbook_rows(path: Path) -> list[Row]:
     rows = [(n, cells) for n, cells in enumerate(grid[:, left:].tolist(), 1) if width_of(cells)]
     header = find_header(path, iter(rows))[0]
     below = [n for n, _ in rows if n > header[0]]
+    # A program that cannot calculate may store 0, and ask for the workbook to be calculated.
+    unknown = [[""], ["0"]] if b'fullCalcOnLoad="1"' in xml else [[""]]
     for letters, row in _UNCOMPUTED.findall(xml):
         column = sum((letter - 64) * 26**n for n, letter in enumerate(letters[::-1])) - 1
-        if int(row) in below and grid[int(row) - 1, column : column + 1].tolist() == [""]:
+        if int(row) in below and grid[int(row) - 1, column : column + 1].tolist() in unknown:
             raise ValueError(
                 f"{path}: cell {(letters + row).decode()} holds a formula without its value; open "
                 "the workbook in a spreadsheet program, and save it again"

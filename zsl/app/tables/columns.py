@@ -133,19 +133,18 @@ def _refuse_notes(
     if not values:
         return
     names = sheet.text(name_column) if name_column else list(map(str, sheet.cells.index))
-    is_blank = np.array(
-        [np.array(texts[h]) == "" if h in texts else pd.isna(values[h]) for h in values]
-    )
-    is_gap = np.array([pd.isna(column) for column in values.values()]).all(axis=0)
-    is_new, n_filled = positions(names, labels) < 0, (~is_blank).sum(axis=0)
-    is_apart = (np.diff(sheet.rows, prepend=sheet.rows[0]) > 1) & (np.diff(sheet.rows) == 1).any()
+    is_gap, is_new = np.array([*map(pd.isna, values.values())]), positions(names, labels) < 0
+    filled = (np.array(texts[h]) != "" if h in texts else ~pd.isna(values[h]) for h in values)
+    n_filled, steps = np.sum([*filled], axis=0), np.diff(sheet.rows, prepend=sheet.rows[0])
     is_worded = np.array([bool(re.search(r"[=:]|^\W|(\S+ ){5}", name)) for name in names])
+    # A note is worded unlike the names, or stands at the end after an empty row.
+    is_note = is_worded & (is_worded.mean() < 0.5)
+    is_note[-1] |= steps[-1] > 1 and (steps == 1).any()
+    # Among ticks alone, a single empty row below the first is a class that has none.
     is_empty = is_new & (n_filled == 0)
-    # Among ticks alone, one empty row in the midst of the others is a class that has none.
-    is_odd = is_gap | is_apart | is_worded | (is_empty.sum() > 1) | (sheet.rows == sheet.rows[0])
-    is_odd = is_odd | any(pd.isna(column[is_empty]).any() for column in values.values())
-    is_legend = is_new & (n_filled == 1) & (is_worded | (is_apart & (sheet.rows == sheet.rows[-1])))
-    for row in np.flatnonzero((is_empty & is_odd) | (is_legend | is_gap) & (len(values) >= 4)):
+    is_empty &= is_gap.any(axis=0) | (steps != 1) | (is_empty.sum() > 1)
+    is_note &= is_new & (n_filled <= (len(values) > 1))
+    for row in np.flatnonzero(is_empty | is_note | (is_gap.all(axis=0) & (len(values) >= 4))):
         raise ValueError(
             f"{sheet.where}: row {sheet.rows[row]}, {names[row]!r}, describes nothing. Delete a "
             "note or a heading; for a class, fill in its traits, with - for no tick"
@@ -195,6 +194,11 @@ def _question_codes(sheet: Sheet, amounts: dict[str, np.ndarray], n_traits: int)
     for heading, column in amounts.items() if len(amounts) <= _MAX_TYPED else ():
         if len(used := np.unique(column[np.isfinite(column)])) < 3:
             continue
+        if (is_day := (used > 40_000) & (used < 50_000)).any() and (is_day | (used < 100)).all():
+            raise ValueError(
+                f"{sheet.where}: column {heading!r} holds {used[-1]:g}, which looks like a "
+                f"spreadsheet's date; correct it, or give {option(heading, 'ignore', 'number')}"
+            )
         if used[0] in (-1, -9) and used[1] >= 0 and used[-1] > 2:
             gaps.append(f"{used[0]:g} in {heading!r}")
         elif used[-1] == 99 and used[-2] <= 10:
