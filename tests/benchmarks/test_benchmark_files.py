@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import zsl
-from zsl.app.tables.classes import Classes
+from zsl.app.tables.class_table import Classes
 from zsl.benchmarks import feature_sets
 from zsl.benchmarks.published import SIZES
 from zsl.benchmarks.xlsa17 import find_folder, load_split

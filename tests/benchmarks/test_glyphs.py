@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import zsl
-from zsl.app.tables.classes import Classes
+from zsl.app.tables.class_table import Classes
 from zsl.benchmarks import SPLITS, glyphs
 
 

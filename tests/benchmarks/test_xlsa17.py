@@ -8,7 +8,7 @@ from scipy.io import loadmat
 import zsl
 from tests.benchmarks import official
 from tests.benchmarks.official import column
-from zsl.app.tables.classes import Classes
+from zsl.app.tables.class_table import Classes
 from zsl.benchmarks import export, feature_sets
 from zsl.benchmarks.export import write_xlsa17
 from zsl.benchmarks.xlsa17 import load_split

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import zsl
-from zsl.app.tables.traits import levels_in, read_amounts
+from zsl.app.tables.notation import levels_in, read_amounts
 from zsl.cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::zsl.app.files.cells.TableNotice")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from zsl.app.files.features import Features
 from zsl.app.files.headings import option
-from zsl.app.tables.classes import ClassTable
+from zsl.app.tables.class_table import ClassTable
 from zsl.core.arrays import evenly
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.spelling import listed

@@ -16,10 +16,10 @@ from zsl.app.files.headings import FITTED
 from zsl.app.names.embedding import made_from_names, text_part, with_texts
 from zsl.app.names.wording import class_texts
 from zsl.app.tables.candidates import conform
-from zsl.app.tables.classes import ClassTable
+from zsl.app.tables.class_table import ClassTable
 from zsl.app.tables.description import Description
+from zsl.app.tables.pairing import read_labelled, refuse_encoded_labels, without_held_out
 from zsl.app.tables.reading import Tidy, is_bare, is_numeric, tidy, tidy_like
-from zsl.app.tables.training import read_labelled, refuse_encoded_labels, without_held_out
 from zsl.core.arrays import as_array, as_matrix, column_names
 from zsl.core.classes import Candidates, Classes
 from zsl.core.estimator import ZeroShotEstimator

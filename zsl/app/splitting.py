@@ -7,7 +7,7 @@ import numpy as np
 
 from zsl.app.files.features import Features
 from zsl.app.files.headings import Roles
-from zsl.app.tables.training import read_training
+from zsl.app.tables.pairing import read_training
 from zsl.core.spelling import respell, suggest
 from zsl.protocol.content import find_copies
 from zsl.protocol.dataset import Dataset

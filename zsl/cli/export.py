@@ -20,7 +20,7 @@ def export(
 ) -> None:
     """Write res101.mat and att_splits.mat, for other people's code."""
     from zsl.app.splitting import split_classes
-    from zsl.app.tables.training import read_training
+    from zsl.app.tables.pairing import read_training
     from zsl.benchmarks.export import write_xlsa17
 
     roles = options.column_roles(columns)

@@ -35,21 +35,21 @@ def extract(
     from zsl.app.encoders.corrections import keep_corrections, note_ids
     from zsl.app.encoders.extract import Pictures, embed_texts, extract_pictures, load_encoders
     from zsl.app.encoders.pretrained import TEXT_ENCODER
-    from zsl.app.files import tables
+    from zsl.app.files import writing
     from zsl.app.files.cells import TABLE_SUFFIXES
     from zsl.app.names.wording import clean_name
     from zsl.app.tables.texts import read_descriptions
 
     source.stat()
     is_table = source.suffix.lower() in TABLE_SUFFIXES and not source.is_dir()
-    options.check_suffix(output, tables.WRITTEN_SUFFIXES + (() if is_table else (".npz",)))
+    options.check_suffix(output, writing.WRITTEN_SUFFIXES + (() if is_table else (".npz",)))
     if is_table:
         claim_output(output, Kind("an unedited table of vectors", is_unedited), force, source)
         texts, encoders = read_descriptions(source, encoding), load_encoders(encoder, TEXT_ENCODER)
         texts = (
             texts.index.to_series(name="names").map(clean_name) if texts.name == "names" else texts
         )
-        tables.write_table(embed_texts(texts, encoders, device).reset_index(), output)
+        writing.write_table(embed_texts(texts, encoders, device).reset_index(), output)
         note_written(output)
         written = f"the {texts.name} of {len(texts):,} classes"
     else:
@@ -60,7 +60,7 @@ def extract(
         if output.exists() and output.stat().st_size and not force:
             files = dict(zip(pictures.ids, pictures.paths, strict=True))
             features = keep_corrections(extracted, output, cache, files)
-        tables.write_features(features, output)
+        writing.write_features(features, output)
         note_ids(extracted, cache)
         written = printing.features_line(features)
         written += f" ({len(extracted.skipped):,} skipped)" if extracted.skipped else ""

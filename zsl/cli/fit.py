@@ -30,7 +30,7 @@ def fit(
     from zsl.app import diagnosis
     from zsl.app.files.cells import TableNotice
     from zsl.app.storage import check_storable
-    from zsl.app.tables.training import read_training
+    from zsl.app.tables.pairing import read_training
     from zsl.core.labelled import LabelledFeatures
     from zsl.protocol import models
     from zsl.protocol.space import seeded

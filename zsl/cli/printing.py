@@ -25,7 +25,7 @@ def features_line(features: "Features") -> str:
 def reading_lines(features: "Features", data: "LabelledFeatures", model: Any) -> Iterator[str]:
     """Say how the tables were read."""
     from zsl.app.names.embedding import made_from_names, text_part
-    from zsl.app.tables.classes import ClassTable
+    from zsl.app.tables.class_table import ClassTable
 
     words = {"label": "labels", "id": "ids", "ignore": "left out"}
     others = {

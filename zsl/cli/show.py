@@ -20,7 +20,7 @@ def show(
     force: options.Force = False,
 ) -> None:
     """Say what a model knows, and write its class table."""
-    from zsl.app.files.tables import WRITTEN_SUFFIXES, write_table
+    from zsl.app.files.writing import WRITTEN_SUFFIXES, write_table
     from zsl.app.reader import reader_of
     from zsl.app.reports.traits import class_table
     from zsl.protocol.models import all_settings

@@ -9,7 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zsl.app.files.arrays import FORMAT_VERSION, check_version, read_matlab, read_numpy_features
+from zsl.app.files.array_files import (
+    FORMAT_VERSION,
+    check_version,
+    read_matlab,
+    read_numpy_features,
+)
 from zsl.app.files.cells import TABLE_SUFFIXES, Sheet
 from zsl.app.files.feature_tables import FeatureColumns, feature_matrix
 from zsl.app.files.headings import Roles, assign

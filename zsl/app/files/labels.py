@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from zsl.app.files.arrays import as_texts, read_npy
+from zsl.app.files.array_files import as_texts, read_npy
 from zsl.app.files.cells import Sheet
 from zsl.app.files.headings import CLASSES, NOTES, Roles, assign, first_of, is_id, option
 from zsl.app.files.rows import UNHEADED

@@ -18,7 +18,7 @@ from jinja2 import Environment, PackageLoader
 from zsl.app.confidence.measuring import NOT_MEASURED
 from zsl.app.files.features import Features, is_unread
 from zsl.app.files.pictures import open_picture
-from zsl.app.files.tables import write_features
+from zsl.app.files.writing import write_features
 from zsl.app.reports.reasons import grounds
 from zsl.core.classes import Candidates
 from zsl.core.progress import progress

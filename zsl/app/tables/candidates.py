@@ -11,7 +11,7 @@ import numpy as np
 from zsl.app.column_order import column_order
 from zsl.app.files.cells import TableNotice
 from zsl.app.files.summaries import rounding
-from zsl.app.tables.classes import ClassTable
+from zsl.app.tables.class_table import ClassTable
 from zsl.app.tables.description import OTHER_LEVEL, Description
 from zsl.app.tables.gaps import fill_gaps
 from zsl.app.tables.scale import check_scale

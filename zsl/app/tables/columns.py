@@ -11,7 +11,7 @@ import pandas as pd
 from zsl.app.files.cells import Sheet
 from zsl.app.files.headings import NAMES, NOTES, is_id, is_special, option
 from zsl.app.files.numbers import BadCell, check_marks, numbers, refuse_cells
-from zsl.app.tables import traits
+from zsl.app.tables import notation
 from zsl.app.tables.description import TEXT, Description
 from zsl.app.tables.units import same_unit
 from zsl.core.spelling import key, listed, positions
@@ -64,7 +64,7 @@ def read_columns(
             found.kinds[heading] = "category"
         else:
             kind = fitted and fitted.kinds.get(heading, "number")
-            amounts = traits.read_amounts(cells, f"{heading} {units.get(heading, '')}", kind)
+            amounts = notation.read_amounts(cells, f"{heading} {units.get(heading, '')}", kind)
             values[heading] = amounts.values
             bad += [BadCell(sheet.rows[row], heading, cells[row]) for row in amounts.bad]
             if amounts.kind != "number":
@@ -93,16 +93,16 @@ def read_columns(
 def _categories(cells: list[str], fitted_levels: list[str] | None) -> np.ndarray:
     """Blanks are gaps, unless filling them from the other cells would make all cells equal."""
     if fitted_levels is None:
-        is_marked = len({level for cell in cells for level in traits.levels_in(cell)}) == 1
+        is_marked = len({level for cell in cells for level in notation.levels_in(cell)}) == 1
     else:
         is_marked = _BLANK in fitted_levels
     gap = _BLANK if is_marked else None
-    return np.array([gap if traits.is_gap(cell) else cell for cell in cells], object)
+    return np.array([gap if notation.is_gap(cell) else cell for cell in cells], object)
 
 
 def _refuse_converted(sheet: Sheet, heading: str, cells: list[str]) -> None:
     """Stop at formulas, and at ranges such as 3-5 that a spreadsheet has turned into dates."""
-    filled = {cell for cell in cells if not traits.is_gap(cell)}
+    filled = {cell for cell in cells if not notation.is_gap(cell)}
     dates = {cell for cell in filled if _DATE.fullmatch(cell) or _DAY.fullmatch(cell)}
     if dates == filled and "date" in key(heading):
         return
@@ -110,7 +110,7 @@ def _refuse_converted(sheet: Sheet, heading: str, cells: list[str]) -> None:
         # Converted ranges fall in one year, and seldom after the 12th of a month.
         large = {int(n) for date in dates for n in re.findall(r"\d+", date[:10]) if int(n) > 12}
         dates = dates if len(dates) >= 3 and len(large) <= 1 + len(dates) / 5 else set()
-    elif len(dates) < len(filled) / 2 and not traits.holds_amounts([*filled - dates]):
+    elif len(dates) < len(filled) / 2 and not notation.holds_amounts([*filled - dates]):
         dates = set()  # a few categories that look like dates
     for row, cell in zip(sheet.rows, cells, strict=True):
         if cell in dates or re.match(r"=[A-Za-z($]", cell):
@@ -167,7 +167,7 @@ def _plain_numbers(
 def _reason_to_ignore(heading: str, cells: list[str], role: str | None) -> str | None:
     if role is not None:
         return None if role in ("number", "category") else "as asked"
-    filled = [cell for cell in cells if not traits.is_gap(cell)]
+    filled = [cell for cell in cells if not notation.is_gap(cell)]
     if key(heading) in NOTES:
         return "notes"
     if not filled:
@@ -178,14 +178,14 @@ def _reason_to_ignore(heading: str, cells: list[str], role: str | None) -> str |
     is_headed = (is_id(heading) or key(heading) in NAMES) and not (numbers(filled) % 1 > 0).any()
     if key(heading) in ("", "id") or (is_distinct and is_headed):
         return "it only identifies rows"
-    if len(filled) >= _ENOUGH_ROWS and is_distinct and not traits.holds_amounts(cells):
-        counts = Counter(level for cell in filled for level in traits.levels_in(cell))
+    if len(filled) >= _ENOUGH_ROWS and is_distinct and not notation.holds_amounts(cells):
+        counts = Counter(level for cell in filled for level in notation.levels_in(cell))
         return "no two classes share a value" if max(counts.values(), default=0) < 2 else None
     return None
 
 
 def _holds_categories(heading: str, cells: list[str]) -> bool:
-    return key(heading).endswith((" id", " code")) or not traits.holds_amounts(cells)
+    return key(heading).endswith((" id", " code")) or not notation.holds_amounts(cells)
 
 
 def _question_codes(sheet: Sheet, amounts: dict[str, np.ndarray], n_traits: int) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 from zsl.app.files.cells import Sheet
 from zsl.app.files.headings import NAMES, NOTES, first_of, is_id, option
 from zsl.app.files.numbers import numbers
-from zsl.app.tables.traits import holds_amounts, is_gap
+from zsl.app.tables.notation import holds_amounts, is_gap
 from zsl.core.spelling import key, positions
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from zsl.app.files.arrays import read_npy
+from zsl.app.files.array_files import read_npy
 from zsl.app.files.cells import Sheet
 from zsl.app.files.headings import Roles, assign, check_named, is_special
 from zsl.app.files.summaries import refuse_summaries

@@ -15,9 +15,9 @@ from zsl.app.files.numbers import GAP_CODES, gap_codes
 from zsl.app.files.summaries import refuse_summaries
 from zsl.app.tables.description import TEXT, Description
 from zsl.app.tables.gaps import fill_gaps
+from zsl.app.tables.notation import levels_in
 from zsl.app.tables.reading import Tidy
 from zsl.app.tables.scale import refuse_separation
-from zsl.app.tables.traits import levels_in
 from zsl.core.arrays import as_matrix
 from zsl.core.classes import Classes
 from zsl.core.sources import source_names
