@@ -386,6 +386,10 @@ Table(
 )
 
 # %% [markdown]
+# Several values are compromises. More `noise_weight`, `seen_blend` or `power` helps classes with
+# few pictures and lowers H where sizes are unbalanced. The class's variance matters mainly in small
+# collections.
+#
 # ## Exercises
 #
 # 1. Let $P_c = p I$. Show that $\bar\mu_c$ is a weighted average of the prior and the pictures.
