@@ -43,7 +43,7 @@ def workbook_rows(path: Path) -> list[Row]:
     if len(filled) > 1:
         warnings.warn(f"{path} has several sheets; only {sheet.name!r} is read", stacklevel=1)
     grid = np.array([[*map(_spelt, row)] for row in sheet.to_python(skip_empty_area=False)], object)
-    left = sheet.start[1]
+    left = grid.shape[1] - sheet.width
     rows = [(n, cells) for n, cells in enumerate(grid[:, left:].tolist(), 1) if width_of(cells)]
     header = find_header(path, iter(rows))[0]
     below = [n for n, _ in rows if n > header[0]]

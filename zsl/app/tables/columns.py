@@ -25,7 +25,7 @@ _DATE = re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-./]\d\d?[-./](\d\d){1,2})([
 # A day and a short word, such as 03-May or 3. Mai in any language; or a month that is known.
 _MONTH = r"(jan|f[eé][bv]|m[aä]r|mrz|a[pbv]r|ma[iy]|jun|jul|juin|aug|ago|sep|o[ck]t|nov|d[eéi][cz])"
 _DAY = re.compile(
-    rf"(\d\d?(-|/|\. )|0\d[ .])[^\W\d_]{{3,5}}\.?([-./ ]+\d+)?|\d\d?[ .]{_MONTH}\w?\.?"
+    rf"(\d\d?(-|/|\. )|0\d[ .])[^\W\d_]{{3,4}}\.?([-./ ]+\d+)?|\d\d?[ .]{_MONTH}\w?\.?"
     rf"|{_MONTH}\w?[-./ ]+\d\d?|\d\d?月\d\d?日",
     re.IGNORECASE,
 )
@@ -60,10 +60,10 @@ def read_columns(
         if reason := _reason_to_ignore(heading, cells, role):
             found.ignored[heading] = reason
         elif role == "category" or (role is None and _holds_categories(heading, cells)):
-            values[heading] = _categories(cells, fitted and fitted.levels.get(heading, []))
+            values[heading] = _categories(cells, fitted.levels.get(heading, []) if fitted else None)
             found.kinds[heading] = "category"
         else:
-            kind = fitted and fitted.kinds.get(heading, "number")
+            kind = fitted.kinds.get(heading, "number") if fitted else None
             amounts = notation.read_amounts(cells, f"{heading} {units.get(heading, '')}", kind)
             values[heading] = amounts.values
             bad += [BadCell(sheet.rows[row], heading, cells[row]) for row in amounts.bad]
@@ -136,13 +136,13 @@ def _refuse_notes(
     is_gap, is_new = np.array([*map(pd.isna, values.values())]), positions(names, labels) < 0
     filled = (np.array(texts[h]) != "" if h in texts else ~pd.isna(values[h]) for h in values)
     n_filled, steps = np.sum([*filled], axis=0), np.diff(sheet.rows, prepend=sheet.rows[0])
-    is_worded = np.array([bool(re.search(r"[=:]|^\W|(\S+ ){5}", name)) for name in names])
+    is_worded = np.array([bool(re.search(r"[=:]|^\W|\d{4}|(\S+ ){4}", name)) for name in names])
     # A note is worded unlike the names, or stands at the end after an empty row.
     is_note = is_worded & (is_worded.mean() < 0.5)
     is_note[-1] |= steps[-1] > 1 and (steps == 1).any()
-    # Among ticks alone, a single empty row below the first is a class that has none.
+    # Among ticks alone, an empty row that directly follows another row is a class that has none.
     is_empty = is_new & (n_filled == 0)
-    is_empty &= is_gap.any(axis=0) | (steps != 1) | (is_empty.sum() > 1)
+    is_empty &= is_gap.any(axis=0) | (steps != 1)
     is_note &= is_new & (n_filled <= (len(values) > 1))
     for row in np.flatnonzero(is_empty | is_note | (is_gap.all(axis=0) & (len(values) >= 4))):
         raise ValueError(

@@ -88,7 +88,8 @@ def read_amounts(cells: list[str], heading: str = "", fitted_kind: str | None = 
             c.lower() in ANSWERS[kind] or _word(c) in _NO | ANSWERS[kind] - GAPS for c in cells
         ]
         return Amounts(np.select([is_no, list(map(is_gap, cells))], [0, np.nan], 1), kind)
-    values, units, kind = numbers(cells), {}, "number"
+    values, kind = numbers(cells), "number"
+    units: dict[int, str] = {}
     for row in np.flatnonzero(np.isnan(values)).tolist():
         if found := _amount(cells[row]):
             values[row] = (number(found["low"]) + number(found["high"] or found["low"])) / 2
