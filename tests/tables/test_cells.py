@@ -138,7 +138,9 @@ def test_a_whole_column_of_converted_ranges_is_told_from_real_dates(workbook):
 
 
 def test_a_date_as_a_spreadsheet_stores_it_stops_the_reading(read):
-    with pytest.raises(ValueError, match="'Pinnae' holds 45875, which looks like a spreadsheet's date"):
+    with pytest.raises(
+        ValueError, match="'Pinnae' holds 45875, which looks like a spreadsheet's date"
+    ):
         read(ferns(Pinnae=[4, 45875, "14-20", 6] * 2))
 
 
@@ -248,3 +250,12 @@ def test_labels_need_no_header(tmp_path, labels):
     with pytest.warns(UserWarning, match="has no header"):
         read = zsl.read_features(pd.DataFrame({"id": ids, "f": HAS / 2}), tmp_path / "l.txt")
     assert read.labels == labels
+
+
+@pytest.mark.parametrize(("yes", "no"), [("x", ""), ("1", "NA"), ("Y", "x")])
+def test_marks_mean_the_same_to_a_model_that_was_fitted_on_their_numbers(read, tmp_path, yes, no):
+    table = read(ferns(Scaly=np.where(HAS, yes, no)))
+    X = np.random.default_rng(0).normal(size=(12, 5))
+    model = zsl.make_model().fit(X, FERNS[:6] * 2, table)
+    from_sheet = model.decision_function(X, tmp_path / "t.csv")
+    assert np.array_equal(from_sheet, model.decision_function(X, table))

@@ -50,6 +50,11 @@ def test_a_column_that_tells_known_from_new_stops_the_fit(run, known, new):
         run(f"fit f.csv --classes c.csv -o m --no-tune --column shots={role}")
 
 
+def test_so_does_a_category():
+    with pytest.raises(ValueError, match="'origin' only tells the known classes"):
+        zsl.make_model().fit(X, Y, TRAITS.assign(origin=np.where(IS_KNOWN, "field", "book")))
+
+
 def test_one_new_class_shows_a_count_but_may_well_be_the_largest():
     few = TRAITS[:21]
     with pytest.raises(ValueError, match="only tells the known"):

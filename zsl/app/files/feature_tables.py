@@ -61,14 +61,9 @@ class FeatureColumns(NamedTuple):
         found = {heading: "ignore" for heading in sheet.headings if heading not in used}
         found |= dict.fromkeys(self.ids[:1], "id")
         found |= {} if self.label is None else {self.label: "label"}
-        expected = {
-            *roles,
-            self.label,
-            *(h for h in self.words if h in self.ids[:1] or key(h) in NOTES),
-        }
-        if names := [
-            h for h in found if h not in expected and key(h) not in ("", "id", "unnamed: 0")
-        ]:
+        texts = [h for h in self.words if h in self.ids[:1] or key(h) in NOTES]
+        names = [h for h in found if h not in (*roles, *texts, self.label)]
+        if names := [heading for heading in names if key(heading) not in ("", "id", "unnamed: 0")]:
             message = f"{sheet.where}: not used as features: {listed(map(repr, names))}"
             warnings.warn(message, TableNotice, stacklevel=5)
         return found | {heading: role for heading, role in roles.items() if role == "number"}

@@ -78,22 +78,21 @@ class ClassTable(Classes):
         # An array is taken literally, and a table is questioned only once.
         is_questioned = described.remarks is None and bool(self.columns or self.names)
         values = self.without_codes(values[seen], "class table") if is_questioned else values.copy()
-        is_level, remarks = (
-            np.isin(columns, described.level_columns()),
-            [*self.gap_remark(np.isnan(values))],
-        )
-        kept = ~is_level | (values[seen] > 0).any(axis=0)
+        remarks = [*self.gap_remark(np.isnan(values))]
+        kept = ~np.isin(columns, described.level_columns()) | (values[seen] > 0).any(axis=0)
+        dropped = set(columns[~kept])
+        remarks += [f"no known class has: {listed(columns[~kept])}"] if dropped else []
         values[seen] = fill_gaps(values[seen], values[seen], leave_out=True)
         values = fill_gaps(values, values[seen])
         if is_questioned:
-            amounts = values[:, asked := ~is_level & ~np.isin(columns, described.settled)]
-            refuse_separation(amounts[seen], np.delete(amounts, seen, axis=0), columns[asked])
-        dropped = set(columns[~kept])
+            origins = pd.Index(described.origins(columns[kept]))
+            asked = ~origins.duplicated(keep=False) & ~origins.isin(described.settled)
+            traits = values[:, kept][:, asked]
+            refuse_separation(traits[seen], np.delete(traits, seen, axis=0), origins[asked])
         levels = {
             name: [level for level in found if f"{name}={level}" not in dropped]
             for name, found in described.levels.items()
         }
-        remarks += [f"no known class has: {listed(columns[~kept])}"] if dropped else []
         found = replace(described, levels=levels, remarks=described.remarks or remarks)
         learnt = ClassTable(values[:, kept], self.index, self.columns and [*columns[kept]], found)
         is_large = np.abs(values[:, np.ptp(values[seen], axis=0) == 0]) > np.abs(values[seen]).max()
@@ -123,7 +122,7 @@ class ClassTable(Classes):
         sources = Counter(source_names(self.columns or []))
         joined = (f"{name or 'other columns'} ({width})" for name, width in sources.items())
         return [
-            *self.description.lines([*self.headings]),
+            *self.description.lines(self.headings),
             *([f"sources: {listed(joined)}"] if len(sources) > 1 else []),
             *self._constant_line(seen),
         ]

@@ -63,7 +63,9 @@ def read_columns(
             values[heading] = _categories(cells, fitted.levels.get(heading, []) if fitted else None)
             found.kinds[heading] = "category"
         else:
-            kind = fitted.kinds.get(heading, "number") if fitted else None
+            # A table that `read_classes` made into numbers does not show how they were written.
+            unstated = "number" if fitted and fitted.name_column is not None else None
+            kind = fitted.kinds.get(heading, unstated) if fitted else None
             amounts = notation.read_amounts(cells, f"{heading} {units.get(heading, '')}", kind)
             values[heading] = amounts.values
             bad += [BadCell(sheet.rows[row], heading, cells[row]) for row in amounts.bad]

@@ -72,7 +72,7 @@ class Description:
         """Return the `origins`, each once."""
         return list(dict.fromkeys(self.origins(columns)))
 
-    def lines(self, columns: list[str]) -> Iterator[str]:
+    def lines(self, columns: Iterable[str]) -> Iterator[str]:
         """Say in a few lines how the table with these columns of numbers was read."""
         groups: dict[str, list[str]] = {}
         for name in self.traits(columns):

@@ -78,10 +78,8 @@ def tidy(table: Any, labels: Any = None) -> Tidy:
     if isinstance(table, Tidy):
         return table
     if is_bare(table):
-        return Tidy(
-            table if isinstance(table, pd.DataFrame) else pd.DataFrame(index=[*table]),
-            Description(),
-        )
+        frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(index=[*table])
+        return Tidy(frame, Description())
     if isinstance(table, pd.DataFrame) and numbered and table.index.name == "class":
         index = naming.as_numbers(table.index)  # as `read_classes` gives them
         table, found = tidy(table.set_axis(index))
@@ -144,11 +142,7 @@ def tidy_sheet(
     """Find the names, the units and each column's kind."""
     settled = {"category": "category", "Float64": "number"}
     typed = zip(sheet.headings, map(str, sheet.cells.dtypes), strict=True)
-    roles = (
-        {h: settled[t] for h, t in typed if t in settled and not is_special(h)}
-        if not is_file
-        else {}
-    )
+    roles = {h: settled[t] for h, t in typed if t in settled and not (is_file or is_special(h))}
     roles |= assign(columns, sheet.headings)
     naming.refuse_transposed(sheet, labels, ())
     heading = naming.find_name_column(sheet, roles, labels, is_file)

@@ -10,7 +10,7 @@ from zsl.core.classes import FittedClasses
 from zsl.core.spelling import listed
 
 
-def refuse_separation(known: np.ndarray, new: np.ndarray, headings: np.ndarray) -> None:
+def refuse_separation(known: np.ndarray, new: np.ndarray, headings: pd.Index) -> None:
     """Refuse a table whose ``new`` classes lie beyond the ``known`` ones, in a column or in all."""
     if not new.size:
         return
