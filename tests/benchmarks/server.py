@@ -15,10 +15,14 @@ class Handler(BaseHTTPRequestHandler):
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         server.starts.append(start)
         if isinstance(fault, int) or not path.is_file():
-            self.send_response(fault or 404)
-            if fault == 429:
-                self.send_header("Retry-After", "7")
-            return self.end_headers()
+            fault = fault or 404, {}, b""
+        if isinstance(fault, tuple):
+            status, headers, text = fault
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
+            self.end_headers()
+            return self.wfile.write(text)
         body = path.read_bytes()
         if start and start >= len(body):
             return self.send_error(416)
@@ -39,6 +43,7 @@ class Handler(BaseHTTPRequestHandler):
 def serving(folder, monkeypatch):
     """Serve ``folder``. Requests meet ``faults`` in turn: a status, "cut" or "wrong part".
 
+    A status may come with headers and a text, as a tuple.
     ``starts`` lists the first byte that each request asked for.
     """
     monkeypatch.setenv("no_proxy", "127.0.0.1")

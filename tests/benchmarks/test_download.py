@@ -7,7 +7,7 @@ import pytest
 
 from tests.benchmarks.server import serving
 from zsl.benchmarks import download as downloading
-from zsl.benchmarks.download import download
+from zsl.benchmarks.download import PAUSES, download
 
 BODY = np.random.default_rng(0).bytes(2**22)
 
@@ -45,9 +45,41 @@ def test_a_part_that_is_too_long_is_dropped(server):
     assert server.copies() == {"file": BODY}
 
 
-def test_the_pause_that_a_host_asks_for_is_kept(server, monkeypatch):
-    pauses = []
-    monkeypatch.setattr(downloading, "time", SimpleNamespace(sleep=pauses.append))
-    server.faults = [429]
+@pytest.fixture
+def pauses(server, monkeypatch):
+    """List the pauses in place of making them, on a clock that stands at 1,000 s."""
+    made = []
+    monkeypatch.setattr(downloading, "time", SimpleNamespace(sleep=made.append, time=lambda: 1000))
+    monkeypatch.setattr(downloading, "PAUSES", PAUSES)
+    return made
+
+
+def limit(remaining, reset):
+    return {"x-ratelimit-remaining": remaining, "x-ratelimit-reset": reset}
+
+
+@pytest.mark.parametrize(
+    ("faults", "expected"),
+    [
+        ([(429, {"Retry-After": "7"}, b"")], [7]),
+        ([(403, {"Retry-After": "900"} | limit("0", "1100"), b"")], [900]),
+        ([(429, {"Retry-After": "999999"}, b"")], [3600]),
+        ([(403, limit("0", "2500"), b"")], [1500]),
+        ([(429, limit("0", "990"), b"")], [1]),
+        ([(429, limit("12", "2500"), b"")], [60]),
+        ([429] * 4, [60, 120, 240, 480]),
+        ([(403, {}, b"You have exceeded a secondary rate limit.")] * 2, [60, 120]),
+        ([503] * 2, [1, 2]),
+    ],
+)
+def test_it_waits_as_long_as_the_host_asks(server, pauses, faults, expected):
+    server.faults = list(faults)
     server.get()
-    assert pauses == [7]
+    assert pauses == expected and server.copies() == {"file": BODY}
+
+
+def test_a_refusal_that_is_no_rate_limit_is_final(server, pauses):
+    server.faults = [(403, limit("12", "2500"), b"Forbidden")]
+    with pytest.raises(OSError, match="403"):
+        server.get()
+    assert pauses == []

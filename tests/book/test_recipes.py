@@ -3,6 +3,8 @@
 import bz2
 import os
 import pickle
+import shutil
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +42,15 @@ class Upstream:
     def path(self, source, name):
         path = self.paths[source, name] = Path(self.folder, *sources.SOURCES[source], name)
         path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def pack(self, source):
+        """Write a source's repository as one archive, with GitHub's address and layout."""
+        repository, commit = sources.SOURCES[source]
+        path = Path(self.folder, repository, "archive", f"{commit}.tar.gz")
+        path.parent.mkdir(exist_ok=True)
+        with tarfile.open(path, "w:gz") as archive:
+            archive.add(self.folder / repository / commit, f"{Path(repository).name}-{commit}")
         return path
 
     def manifest(self):
@@ -125,6 +136,46 @@ def test_a_build_resumes_and_replaces_nothing(make, upstream):
     assert make("CUB") == 0
     assert len(make.server.starts) == 3  # the lost file, the damaged one and the standard classes
     assert (make.root / "CUB" / "testclasses.txt").read_text() == "mine"
+
+
+@pytest.fixture
+def photographs(make, tmp_path):
+    """Return a function that gets the photographs' bytes, as a new run of the command would."""
+
+    def get():
+        files = sources.Downloads(tmp_path / "got", make.server.url).get("cub_photographs")
+        return {name: path.read_bytes() for name, path in files.items()}
+
+    return get
+
+
+def test_the_photographs_take_one_request_and_bring_no_other_file(
+    make, upstream, photographs, tmp_path
+):
+    singly = photographs()  # from a mirror that has no archive
+    assert len(singly) == 30 and len(make.server.starts) == 31
+    shutil.rmtree(tmp_path / "got")
+    upstream.path("cub_photographs", "images/unlisted.txt").write_text("not wanted")
+    upstream.pack("cub_photographs")
+    make.server.starts.clear()
+    assert photographs() == photographs() == singly and len(make.server.starts) == 1
+    assert sum(path.is_file() for path in (tmp_path / "got").rglob("*")) == 30
+
+
+def test_a_file_in_the_archive_must_have_its_own_checksum(upstream, photographs):
+    upstream.paths["cub_photographs", "images/ox/2.png"].write_text("another picture")
+    upstream.pack("cub_photographs")
+    with pytest.raises(ValueError, match="ox/2.png does not have the checksum"):
+        photographs()
+
+
+def test_a_damaged_archive_is_not_kept(upstream, photographs):
+    path = upstream.pack("cub_photographs")
+    path.write_bytes(path.read_bytes()[:700])
+    with pytest.raises(ValueError, match="arrived damaged"):
+        photographs()
+    upstream.pack("cub_photographs")
+    assert len(photographs()) == 30
 
 
 def test_awa_is_a_rotation_of_the_scaled_roots_of_its_training_rows(make):

@@ -11,7 +11,7 @@ from pathlib import Path
 import zsl
 from book.experiments.recipes import awa, cub, cub2010
 from book.experiments.recipes.root import Root
-from book.experiments.recipes.sources import HOST, SOURCES, Downloads, manifest
+from book.experiments.recipes.sources import SOURCES, Downloads, manifest
 from zsl.benchmarks import data_root, feature_sets
 
 
@@ -44,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     add("--root", help="the folder to build in; by default $ZSL_DATA, or else the cache folder")
     add("--only", nargs="+", choices=RECIPES, default=list(RECIPES), help="build only these")
     add("--downloads", type=Path, help="where to keep the sources; by default ROOT/.downloads")
-    add("--mirror", default=HOST, help="a host that serves OWNER/REPOSITORY/COMMIT/PATH")
+    add("--mirror", help="a host that serves OWNER/REPOSITORY/COMMIT/PATH")
     add("--list", action="store_true", help="print the sources and their sizes, and stop")
     options = parser.parse_args(arguments)
     if options.list:

@@ -2,8 +2,8 @@
 
 import hashlib
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+import tarfile
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -14,8 +14,10 @@ import requests
 from zsl.benchmarks.download import download
 from zsl.core.progress import progress
 
-HOST = "https://raw.githubusercontent.com"
-_CONNECTIONS = 4
+FILE_HOST, ARCHIVE_HOST = "https://raw.githubusercontent.com", "https://github.com"
+#: These come as one archive of their repository, since GitHub limits the rate of requests. The
+#: other sources are a few hundred files, in repositories that hold much else.
+ARCHIVED = {"cub_photographs"}
 
 
 class Source(NamedTuple):
@@ -79,10 +81,15 @@ def checksum(path: Path) -> str:
 
 
 class Downloads:
-    """A folder of the files in `manifest`, as ``OWNER/REPOSITORY/COMMIT/PATH`` like ``host``."""
+    """A folder of the files in `manifest`, as ``OWNER/REPOSITORY/COMMIT/PATH``.
 
-    def __init__(self, folder: Path, host: str = HOST) -> None:
-        self.folder, self.host = folder, host.rstrip("/")
+    They come from GitHub, or from a ``mirror`` that serves the same paths.
+    """
+
+    def __init__(self, folder: Path, mirror: str | None = None) -> None:
+        self.folder = folder
+        self._file_host = (mirror or FILE_HOST).rstrip("/")
+        self._archive_host = (mirror or ARCHIVE_HOST).rstrip("/")
         self._checked: dict[str, dict[str, Path]] = {}
 
     def get(self, source: str) -> dict[str, Path]:
@@ -91,10 +98,10 @@ class Downloads:
             files = _entries(source)
             size = f"{len(files):,} files, {files['bytes'].sum() / 1e6:,.1f} MB"
             print(f"  from {SOURCES[source].repository}: {size}", file=sys.stderr)
-            with requests.Session() as session, ThreadPoolExecutor(_CONNECTIONS) as pool:
-                jobs = pool.map(partial(self._file, session), files.itertuples())
-                found = list(progress(jobs, source, len(files)))
-            self._checked[source] = dict(zip(files["path"], found, strict=True))
+            if source in ARCHIVED:
+                self._unpack(source)
+            entries = progress(files.itertuples(), source, len(files))
+            self._checked[source] = {entry.path: self._file(entry) for entry in entries}
         return self._checked[source]
 
     def file(self, source: str, ending: str) -> Path:
@@ -102,14 +109,46 @@ class Downloads:
         (path,) = (v for k, v in self.get(source).items() if f"/{k}".endswith(f"/{ending}"))
         return path
 
-    def _file(self, session: requests.Session, entry: Any) -> Path:
+    def _unpack(self, source: str) -> None:
+        """Take the listed files that are not here yet from the archive of a source's repository."""
+        repository, commit = SOURCES[source]
+        home = self.folder / repository / commit
+        missing = {name for name in listed(source) if not (home / name).is_file()}
+        if not missing:
+            return
+        path = home.with_suffix(".tar.gz")
+        url = f"{self._archive_host}/{repository}/archive/{commit}.tar.gz"
+        try:
+            download(url, path)
+        except requests.RequestException as error:
+            if error.response is not None and error.response.status_code == 404:
+                return  # a mirror may hold single files only
+            raise OSError(f"could not get {url} ({error})") from error
+        # GitHub does not promise the same bytes each time, so only the files have checksums.
+        try:
+            with tarfile.open(path, "r|gz") as archive:
+                for member in archive:
+                    name = member.name.partition("/")[2]
+                    if (
+                        name in missing
+                        and member.isfile()
+                        and (file := archive.extractfile(member))
+                    ):
+                        (home / name).parent.mkdir(parents=True, exist_ok=True)
+                        (home / name).write_bytes(file.read())
+        except tarfile.TarError as error:
+            raise ValueError(f"{url} arrived damaged ({error}), and was not kept") from error
+        finally:
+            path.unlink()
+
+    def _file(self, entry: Any) -> Path:
         place = "/".join([*SOURCES[entry.source], entry.path])
-        path, url = self.folder / place, f"{self.host}/{quote(place)}"
+        path, url = self.folder / place, f"{self._file_host}/{quote(place)}"
         # A second try starts from nothing, in case what an earlier run left was damaged.
         for _ in range(2):
             if not path.is_file():
                 try:
-                    download(url, path, session)
+                    download(url, path)
                 except requests.RequestException as error:
                     raise OSError(f"could not get {url} ({error})") from error
             if checksum(path) == entry.sha256:
