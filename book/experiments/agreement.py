@@ -1,36 +1,31 @@
-"""Whether recomputed results agree with recorded ones, and within what tolerance."""
+"""Whether recomputed results agree with recorded ones.
+
+A tolerance depends on the kind of run and on the metric, and never on a value.
+"""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import sem
 
 from book.experiments.results import KEY, RUN, provenance, recorded
 
-#: Points by which a deterministic run may differ, on the same data and with the same settings.
+#: Points by which a deterministic run may differ on the same data.
 TIGHT = 0.5
-#: The same for a seeded training run, for another build of the data, or for other settings.
+#: The same for a run from a random start, or on another build of the data.
 LOOSE = 3.0
-#: Times, and coordinates that have no meaning of their own.
-NOT_COMPARED = ("seconds", "training", "test", "across", "up", "curve", "updates")
+#: Times, and points whose coordinates have no meaning of their own.
+NOT_COMPARED = ("seconds", "training", "test", "across", "up", "curve")
 FACTS = ["settings", "fingerprint"]
-#: What counts as one point, for the metrics that are no percentages.
+#: What counts as one point, for the metrics that are no percentages. Counts must be equal.
 _POINT = {"AUC": 0.01, "silhouette": 0.01, "objective": 0.01, "correlation": 0.05, "skewness": 0.1}
-# Another choice among near ties can favour seen classes, or large ones, at the others' expense.
-_TRADED = "(plain_)?(seen|unseen|harmonic)|area|per_image"
+_POINT |= {"updates": 0}
 
 
 def with_settings(experiment: str, folder: Path) -> pd.DataFrame:
-    """Return an experiment's rows, each with the settings and the data fingerprint of its run.
-
-    ``spread`` is a value's median absolute deviation over seeds, which one wrong seed cannot raise.
-    """
+    """Return an experiment's rows, each with the settings and the data fingerprint of its run."""
     rows = recorded(experiment, folder)
-    groups = rows.groupby([name for name in KEY if name != "seed"], dropna=False).ngroup()
-    deviations = rows["value"] - rows["value"].groupby(groups).transform("median")
-    rows["spread"] = deviations.abs().groupby(groups).transform("median")
     runs = provenance(experiment, folder).reindex(columns=[*RUN, "x", *FACTS])
     runs = runs.astype(rows.dtypes[[*RUN, "x"]].to_dict()).drop_duplicates([*RUN, "x"])
     # A sweep has a run at each x, whereas a curve's points all come from one run, which has no x.
@@ -40,50 +35,49 @@ def with_settings(experiment: str, folder: Path) -> pd.DataFrame:
 
 
 def differences(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
-    """Pair the rows of `with_settings`, and mark those beyond tolerance or unpaired."""
-    new = new.drop(columns="spread", errors="ignore")
+    """Pair the rows of `with_settings`. ``fault`` says why a pair does not agree, or is empty."""
     pairs = new.merge(old, "outer", KEY, suffixes=("", "_recorded"))
     pairs = pairs[~pairs["metric"].isin(NOT_COMPARED)]
-    pairs["gap"] = (pairs["value"] - pairs["value_recorded"]).abs()
-    alike = map(_same_choice, pairs["settings"], pairs["settings_recorded"])
-    pairs["alike"] = np.fromiter(alike, bool)
-    pairs["allowed"] = _tolerance(pairs)
-    pairs["agrees"] = pairs["gap"] <= pairs["allowed"]
-    traded = ~pairs["alike"] & pairs["metric"].str.fullmatch(_TRADED)
-    pairs = pairs[~traded | pairs["gap"].isna()]
-    return pairs[[*KEY, "value", "value_recorded", "gap", "allowed", "agrees"]]
-
-
-def are_seeded(rows: pd.DataFrame) -> pd.Series:
-    """Mark the rows of runs that train from a random start."""
-    return rows["settings"].map(lambda s: isinstance(s, dict) and "random_state" in s).astype(bool)
-
-
-def _tolerance(pairs: pd.DataFrame) -> pd.Series:
-    seeded = are_seeded(pairs)
+    runs = list(zip(pairs["settings"], pairs["settings_recorded"], strict=True))
     same_data = pairs["fingerprint"] == pairs["fingerprint_recorded"]
-    points = np.where(pairs["alike"] & same_data & ~seeded, TIGHT, LOOSE)
-    points[pairs["experiment"] == "dataset_sizes"] = 0
-    # A value above 100 gets the same relative tolerance.
-    relative = np.maximum(1, pairs["value_recorded"].abs() / 100)
-    # Settings that tie on validation classes still differ on test classes, the more so on few.
-    errors = np.array(list(map(_standard_error, pairs["classes"], pairs["classes_recorded"])))
-    luck = np.where(pairs["alike"], 0, 2 * errors)
-    # Other rounding sends training along another path, as another seed does.
-    luck = luck + np.where(seeded, 2 * pairs["spread"], 0)
-    return points * pairs["metric"].map(_POINT).fillna(relative) + luck
+    points = np.array(list(map(tolerance, pairs["settings_recorded"], same_data)))
+    unit = pairs["metric"].map(_POINT).fillna(1).mask(pairs["experiment"] == "dataset_sizes", 0)
+    by_class = map(_class_gap, pairs["classes"], pairs["classes_recorded"], points == TIGHT)
+    gap = np.maximum((pairs["value"] - pairs["value_recorded"]).abs(), list(by_class))
+    pairs = pairs.assign(tight=points == TIGHT, gap=gap, allowed=points * unit)
+    faults = {
+        "missing": pairs["value"].isna(),
+        "not recorded": pairs["value_recorded"].isna(),
+        "other settings": np.array([not same_settings(*run) for run in runs], bool),
+        "differs": ~(pairs["gap"] <= pairs["allowed"]),
+    }
+    pairs["fault"] = np.select(list(faults.values()), list(faults), "")
+    return pairs[[*KEY, "value", "value_recorded", "gap", "allowed", "tight", "fault"]]
 
 
-def _standard_error(first: Any, second: Any) -> float:
-    """Return that of the mean difference between two cells of per-class values, or else 0."""
-    ours, theirs = (np.array(str(cell).split(), float) for cell in (first, second))
-    return sem(ours - theirs) if len(ours) == len(theirs) > 1 else 0.0
+def tolerance(settings: Any, same_data: bool) -> float:
+    """Return the points by which a run with these recorded settings may differ."""
+    return TIGHT if same_data and not is_seeded(settings) else LOOSE
 
 
-def _same_choice(first: Any, second: Any) -> bool:
-    """Say whether two runs are known to have had the same settings."""
+def is_seeded(settings: Any) -> bool:
+    """Say whether a run trains from a random start."""
+    return isinstance(settings, dict) and "random_state" in settings
+
+
+def same_settings(first: Any, second: Any) -> bool:
+    """Say whether two runs agree on each setting that both record."""
     if not (isinstance(first, dict) and isinstance(second, dict)):
-        return False
+        return True
     # The offset is calibrated, not picked from a grid, so its last digits vary.
     shared = (first.keys() & second.keys()) - {"seen_offset"}
     return all(first[name] == second[name] for name in shared)
+
+
+def _class_gap(first: Any, second: Any, tight: bool) -> float:
+    """Compare two cells of per-class values: class by class if ``tight``, or else by the mean."""
+    ours, theirs = (np.array(str(cell).split(), float) for cell in (first, second))
+    if len(ours) != len(theirs):
+        return np.inf
+    gaps = np.abs(ours - theirs) if tight else ours - theirs
+    return abs(gaps.mean()) if len(gaps) else 0.0

@@ -20,6 +20,7 @@ import zsl
 from book.experiments import results
 from book.experiments.lab import Lab, Record
 from book.experiments.provenance import environment, source_hash
+from book.experiments.replay import Replay
 from book.experiments.studies import Experiment, all_experiments
 from zsl.benchmarks import SPLITS, feature_sets
 from zsl.benchmarks.semantics import pick
@@ -78,6 +79,8 @@ def plan(options: argparse.Namespace) -> list[tuple[Experiment, Lab]]:
     ]
     if not passes:
         raise ValueError("none of these experiments is recorded on that split")
+    if options.replay:
+        return [(one, Replay(**vars(lab), experiment=one.name)) for one, lab in passes]
     return passes
 
 
@@ -109,6 +112,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--jobs", type=int, default=-1, help="workers; by default one a core")
     parser.add_argument("--shard", type=int, nargs=2, metavar=("K", "N"), help="part K of N")
     parser.add_argument("--out", type=Path, default=results.RESULTS, help="the folder to write")
+    parser.add_argument("--replay", action="store_true", help="in a near tie, choose as recorded")
     parser.add_argument("--list", action="store_true", help="print the passes and stop")
     options = parser.parse_args(arguments)
     try:

@@ -1,11 +1,12 @@
 """`make verify`: recompute recorded accuracies, from no cache, and fail if they differ.
 
-With --against, compare instead the results that `make results --out` has regenerated.
+With --against, compare instead the results that `make results --replay --out` has regenerated.
 """
 
 import argparse
 import sys
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -19,46 +20,86 @@ from book.experiments.agreement import (
     LOOSE,
     NOT_COMPARED,
     TIGHT,
-    are_seeded,
     differences,
+    is_seeded,
+    same_settings,
     with_settings,
 )
 from book.experiments.data import load
 from book.experiments.provenance import source_hash
+from book.experiments.replay import held_out_accuracy, only
 from book.experiments.results import COLUMNS, RESULTS, RUN, SCOPE, pack, provenance, select
 from book.experiments.studies import all_experiments
-from book.experiments.studies.comparison import pick_metrics
+from book.experiments.studies.comparison import accuracies
 from zsl.benchmarks import feature_sets
 from zsl.methods import METHODS
+from zsl.protocol.dataset import Dataset
+from zsl.protocol.evaluate import score
+from zsl.protocol.result import Evaluation
 
 _HEADLINES = ["comparison", "as_printed", "word_vectors", "sentences"]
+#: A recorded choice's held-out accuracy. It is compared with the best that a fresh search finds.
+_HELD_OUT = "held-out accuracy"
+_NUMBERS = {"seed": int, "x": float, "value": float}
+
+Rows = list[dict[str, Any]]
 
 
-def recompute(runs: list[dict[str, Any]], root: str | None) -> list[dict[str, Any]]:
-    """Repeat runs that share their data. Return their rows of the long table."""
+def recompute(runs: Rows, root: str | None) -> tuple[Rows, Rows]:
+    """Repeat runs that share their data.
+
+    Return their rows of the long table, and the held-out accuracies of their recorded choices.
+    """
     where = {name: runs[0][name] for name in ("dataset", "features", "split", "semantics")}
-    data, rows = load(root=root, seed=0, **where), []
+    data = load(root=root, seed=0, **where)
+    fingerprint, rows, choices = data.fingerprint(), [], []
+    result = None
     for run in runs:
-        if run["search"] and run["fingerprint"] == data.fingerprint():
-            result = zsl.evaluate(zsl.make_model(run["method"]), data, True, seed=run["seed"])
-        else:
-            model = zsl.make_model(run["method"], **run["settings"])
-            result = zsl.evaluate(model, data, pinned=run["settings"], seed=run["seed"])
-        key = {name: run[name] for name in RUN} | {"x": np.nan, "settings": result.params}
-        key["fingerprint"] = result.provenance["fingerprint"]
-        classes = {"zsl": pack(result.per_class["zsl"].dropna().to_numpy())}
-        for metric, value in pick_metrics(result).items():
-            rows.append(
-                key | {"metric": metric, "value": value, "classes": classes.get(metric, "")}
-            )
+        result = _refit(run, data, result)
+        rows += _rows(run, accuracies(result, data), fingerprint)
+        if run["search"] and run["fingerprint"] == fingerprint:
+            best, chosen = _search(run, data)
+            rows += _rows(run, {_HELD_OUT: best}, fingerprint)
+            choices += _rows(run, {_HELD_OUT: held_out_accuracy(chosen)}, fingerprint)
+            # This checks the seen-class offset, which the search has calibrated again.
+            rows += _rows(run, accuracies(chosen, data), fingerprint)
     print("recomputed", runs[0]["experiment"], *where.values(), file=sys.stderr, flush=True)
-    return rows
+    return rows, choices
+
+
+def _refit(run: dict[str, Any], data: Dataset, last: Evaluation | None) -> Evaluation:
+    """Score a run's recorded settings. The ``last`` fit serves if only its offset differs."""
+    settings = run["settings"]
+    if last and last.method == run["method"] and same_settings(last.params, settings):
+        return score(
+            copy(last.model).set_params(**settings), data, provenance={"seed": run["seed"]}
+        )
+    model = zsl.make_model(run["method"], **settings)
+    return zsl.evaluate(model, data, pinned=settings, seed=run["seed"])
+
+
+def _search(run: dict[str, Any], data: Dataset) -> tuple[float, Evaluation]:
+    """Return a fresh search's best held-out accuracy, and its trial of the recorded settings."""
+    model = zsl.make_model(run["method"])
+    fresh = chosen = zsl.evaluate(model, data, True, seed=run["seed"])
+    if not same_settings(fresh.params, run["settings"]):
+        space = only(run["settings"], fresh)
+        chosen = zsl.evaluate(model, data, True, space=space, seed=run["seed"])
+    return held_out_accuracy(fresh), chosen
+
+
+def _rows(run: dict[str, Any], metrics: dict[str, Any], fingerprint: str) -> Rows:
+    key = {name: run[name] for name in [*RUN, "settings"]} | {"fingerprint": fingerprint}
+    return [
+        key | {"metric": name, "value": np.mean(one), "classes": pack(one) if np.ndim(one) else ""}
+        for name, one in metrics.items()
+    ]
 
 
 def headline_runs(rows: pd.DataFrame) -> pd.DataFrame:
     """Choose the runs to repeat, and mark those whose search is repeated too."""
     runs = rows.drop_duplicates(RUN)
-    seeded = are_seeded(runs)
+    seeded = runs["settings"].map(is_seeded).astype(bool)
     first = (runs["experiment"] == "comparison") & (runs["seed"] == 0)
     # SADLE's figures beside the paper's are on the standard split.
     headline = first & ((runs["split"] == "proposed") | (runs["method"] == "sadle"))
@@ -79,11 +120,14 @@ def check_headlines(options: argparse.Namespace) -> tuple[pd.DataFrame, list[str
         found = Parallel(options.jobs, batch_size=1)(
             delayed(recompute)(job.to_dict("records"), options.root) for _, job in jobs
         )
-    new = pd.DataFrame([row for job in found for row in job], columns=[*COLUMNS, *FACTS])
-    old = select(rows.merge(runs[RUN]), metric=list(new["metric"].unique()))
+    new, choices = (
+        pd.DataFrame([row for job in found for row in job[part]], columns=[*COLUMNS, *FACTS])
+        for part in (0, 1)
+    )
+    old = pd.concat([rows.merge(runs[RUN]), choices])
     others = sorted({path.stem for path in options.results.glob("*.csv")} - set(_HEADLINES))
     absent = sorted({" ".join(place[:2]) for place in np.array(places, object)[~present]})
-    return differences(new.astype({"x": float}), old), [
+    return differences(new.astype(_NUMBERS), old.astype(_NUMBERS)), [
         f"the searches of {(~runs['search']).sum()} runs, and any on another build of the data",
         "the networks' and ranking methods' other seeds, splits and descriptions",
         f"the experiments {', '.join(others)}",
@@ -100,7 +144,7 @@ def check_folders(options: argparse.Namespace) -> tuple[pd.DataFrame, list[str]]
         pd.concat([with_settings(name, at) for at in folders for name in all_experiments()])
         for folders in (options.against, [options.results])
     )
-    left_out = ["`make bench`", f"the metrics {', '.join(NOT_COMPARED)}"]
+    left_out = ["`make bench`"]
     if options.complete:
         return differences(new, old), left_out
     in_scope = old.merge(new[SCOPE].drop_duplicates())
@@ -137,17 +181,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.exit(2, f"error: {error}\n")
     if pairs.empty:
         parser.exit(2, "error: no recorded result matches these options\n")
-    wrong = pairs[~pairs["agrees"]]
+    wrong = pairs[pairs["fault"] != ""]
     if len(wrong):
-        print(wrong.drop(columns="agrees").to_string(index=False))
+        print(wrong.drop(columns="tight").to_string(index=False))
+    if (wrong["fault"] == "other settings").any():
+        print("With `make results --replay`, only a clearly better choice gives other settings.")
     print(
-        f"{len(pairs) - len(wrong):,} of {len(pairs):,} recorded values agree; the largest gap is "
-        f"{pairs['gap'].max():.2f}. The tolerance is {TIGHT} points, or {LOOSE} for a seeded "
-        "training run or another build of the data, and more if a search chose other settings."
+        f"{len(pairs) - len(wrong):,} of {len(pairs):,} comparisons agree; the largest gap is "
+        f"{pairs['gap'].max():.2f}. The tolerance is {TIGHT} points for {pairs['tight'].sum():,} "
+        f"of them, and {LOOSE} for those from a random start or on another build of the data."
     )
     print(age(options.results))
-    traded = "S, U, H and accuracy by image, where a run's settings differ or are not recorded"
-    print("Not covered:", *left_out, traded, sep="\n- ")
+    print("Not covered:", *left_out, f"the metrics {', '.join(NOT_COMPARED)}", sep="\n- ")
     return int(len(wrong) > 0)
 
 

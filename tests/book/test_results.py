@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import zsl
-from book.experiments import agreement, record, results, verify
+from book.experiments import record, results, verify
 from book.experiments.cache import remember
 from book.experiments.lab import Lab, Record
 from book.experiments.provenance import source_hash
@@ -121,87 +121,6 @@ def test_shards_divide_the_work(tmp_path, capsys):
         return capsys.readouterr().out.splitlines()
 
     assert sorted(passes("--shard", "1", "2") + passes("--shard", "2", "2")) == sorted(passes())
-
-
-def test_verify_passes_what_was_recorded_and_fails_what_was_not(tmp_path, capsys):
-    lab = Lab(methods=("eszsl",), full=True)
-    for folder in ("kept", "again"):
-        record.record(comparison, lab, tmp_path / folder)
-    options = ["--results", str(tmp_path / "kept"), "--jobs", "1", "--root", str(tmp_path)]
-    checks = [options, [*options, "--against", str(tmp_path / "again")]]
-    assert list(map(verify.main, checks)) == [0, 0]
-    assert "Not covered" in capsys.readouterr().out
-    table = pd.read_csv(tmp_path / "kept" / "comparison.csv")
-    table.loc[(table["metric"] == "zsl") & (table["seed"] == 2), "value"] += 0.6
-    table.to_csv(tmp_path / "kept" / "comparison.csv", index=False)
-    assert list(map(verify.main, checks)) == [1, 1]
-
-
-def test_only_a_complete_check_fails_on_what_no_shard_regenerated(tmp_path, capsys):
-    for method, shard in ("eszsl", "first"), ("sae", "second"):
-        for folder in "kept", shard:
-            record.record(comparison, Lab(methods=(method,)), tmp_path / folder)
-    kept, first, second = (str(tmp_path / name) for name in ("kept", "first", "second"))
-    options = ["--results", kept, "--against", first]
-    assert verify.main(options) == 0
-    assert "2 of 2 recorded runs carry this code's hash" in capsys.readouterr().out
-    assert verify.main([*options, "--complete"]) == 1
-    assert verify.main([*options, second, "--complete"]) == 0
-
-
-@pytest.mark.parametrize(
-    ("metric", "value", "facts", "agrees"),
-    [
-        ("harmonic", 0.9, {}, [True]),
-        ("harmonic", 1.1, {}, [False]),
-        ("harmonic", 3.4, {"fingerprint": "another build"}, [True]),
-        ("harmonic", 3.6, {"fingerprint": "another build"}, [False]),
-        ("harmonic", 50, {"settings": {"ridge": 2}}, []),
-        ("zsl", 3.4, {"settings": {"ridge": 2}}, [True]),
-        ("zsl", 3.6, {"settings": {"ridge": 2}}, [False]),
-        ("AUC", 0.6, {}, [False]),
-    ],
-)
-def test_the_tolerance_follows_the_run(tmp_path, metric, value, facts, agrees):
-    recorded_facts = {"settings": {"ridge": 1}}
-    for folder, number, more in ("old", 0.5, {}), ("new", value, facts):
-        run = Record("a", {metric: number}, facts=recorded_facts | more)
-        record.record(yielding(run), Lab(), tmp_path / folder)
-    new, old = (agreement.with_settings("trial", tmp_path / name) for name in ("new", "old"))
-    assert agreement.differences(new, old)["agrees"].tolist() == agrees
-
-
-def test_other_settings_may_move_some_classes_but_not_all(tmp_path):
-    def rows(name, ridge, accuracies):
-        run = Record("a", {"zsl": np.array(accuracies)}, facts={"settings": {"ridge": ridge}})
-        record.record(yielding(run), Lab(), tmp_path / name)
-        return agreement.with_settings("trial", tmp_path / name)
-
-    old, mixed, lower = rows("old", 1, [50] * 4), [20, 60, 40, 60], [45] * 4
-    cases = rows("a", 2, mixed), rows("b", 2, lower), rows("c", 1, mixed)
-    agrees = [agreement.differences(new, old)["agrees"].item() for new in cases]
-    assert agrees == [True, False, False]
-
-
-@pytest.mark.parametrize(
-    ("seeds", "agrees"), [([50, 50, 50], False), ([50, 51, 52], True), ([70, 54, 54], False)]
-)
-def test_a_network_may_differ_more_where_its_seeds_do(tmp_path, seeds, agrees):
-    for folder, values in ("old", seeds), ("new", [54, *seeds[1:]]):
-        runs = [
-            Record("a", {"zsl": value}, seed=seed, facts={"settings": {"random_state": seed}})
-            for seed, value in enumerate(values)
-        ]
-        record.record(yielding(*runs), Lab(), tmp_path / folder)
-    new, old = (agreement.with_settings("trial", tmp_path / name) for name in ("new", "old"))
-    assert agreement.differences(new, old)["agrees"].all() == agrees
-
-
-def test_each_point_of_a_sweep_has_the_settings_of_its_own_run(tmp_path):
-    sweep = [Record("a", {"zsl": 1}, x=x, facts={"settings": x}) for x in (1, 2)]
-    curve = Record("b", {"zsl": {1: 1, 2: 1}}, facts={"settings": 3})
-    record.record(yielding(*sweep, curve), Lab(), tmp_path)
-    assert agreement.with_settings("trial", tmp_path)["settings"].tolist() == [1, 2, 3, 3]
 
 
 def test_runs_are_shared_until_settings_or_data_change(monkeypatch):

@@ -17,8 +17,7 @@ MAX_PAUSE = 3600
 def download(url: str, path: Path) -> None:
     """Save ``url`` as ``path``, which appears once the last byte has arrived.
 
-    Until then the bytes are in ``NAME.partial``, from which a later call goes on. The caller
-    checks the contents.
+    Until then the bytes are in ``NAME.partial``, from which a later call goes on.
     """
     partial = path.with_name(f"{path.name}.partial")
     partial.parent.mkdir(parents=True, exist_ok=True)
@@ -47,9 +46,8 @@ def _pause(reply: requests.Response | None, usual: float) -> float | None:
     reset = reply.headers.get("X-RateLimit-Reset", "")
     if reset.isdecimal() and reply.headers.get("X-RateLimit-Remaining") == "0":
         return min(max(int(reset) - time.time(), usual), MAX_PAUSE)
-    if reply.status_code == 429:
-        return 60 * usual
-    return usual if reply.status_code in (408, 416, 500, 502, 503, 504) else None
+    pause = 60 * usual if reply.status_code == 429 else usual
+    return pause if reply.status_code in (408, 416, 429, 500, 502, 503, 504) else None
 
 
 def _size(path: Path) -> int:

@@ -75,11 +75,9 @@ def _described_by(lab: Lab, semantics: str, methods: tuple[str, ...]) -> Iterato
             yield measured(result, per_image=result.per_image, **more)
 
 
-def pick_metrics(result: Evaluation) -> dict[str, float]:
+def accuracies(result: Evaluation, data: Dataset) -> dict:
     """Return the accuracies of an evaluation that every experiment in this module records."""
-    names = ("zsl", "per_image", "seen", "unseen", "harmonic", "area")
-    metrics = {name: getattr(result, name) for name in names}
-    return {name: value for name, value in metrics.items() if value is not None}
+    return measured(result, per_image=result.per_image, **_generalised(result, data)).metrics
 
 
 def _generalised(result: Evaluation, data: Dataset) -> dict:
