@@ -48,8 +48,8 @@ check_above_chance(lab, iterations)
 # ## Figure 2: classes far apart
 #
 # The paper shows animals: *coarse* classes, which differ in many attributes. We pick four classes
-# whose descriptions are far apart. They are birds {cite:p}`welinder2010cub` once `make data` has
-# brought the photographs, and otherwise glyphs.
+# whose descriptions are far apart. They are birds {cite:p}`welinder2010cub` in your own build after
+# `make data`, and otherwise glyphs.
 
 # %%
 folder = photographs or (bird_folder(root) if lab.data().name == BIRDS else None)

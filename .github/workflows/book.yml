@@ -41,10 +41,12 @@ jobs:
 
   data:
     runs-on: ubuntu-latest
+    outputs:
+      key: ${{ steps.built.outputs.cache-primary-key }}
     steps:
       - uses: actions/checkout@v7
       - id: built
-        uses: actions/cache@v6
+        uses: actions/cache/restore@v6
         with:
           path: .data
           key: data-${{ hashFiles('book/experiments/recipes/**', 'zsl/app/encoders/*.py') }}
@@ -52,9 +54,30 @@ jobs:
       - if: steps.built.outputs.cache-hit != 'true'
         uses: ./.github/set-up
       - if: steps.built.outputs.cache-hit != 'true'
-        run: make data ARGS="$OPTIONS" || make data ARGS="$OPTIONS" # the second resumes the first
-        env:
-          OPTIONS: --downloads ${{ runner.temp }}/downloads
+        id: unfinished
+        uses: actions/cache/restore@v6
+        with:
+          path: |
+            .data
+            .downloads
+          key: unfinished-${{ steps.built.outputs.cache-primary-key }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: unfinished-${{ steps.built.outputs.cache-primary-key }}-
+      - if: steps.built.outputs.cache-hit != 'true'
+        run: make data ARGS="--downloads .downloads"
+        timeout-minutes: 330 # short of the job's limit, to leave time for saving
+      - if: steps.built.outputs.cache-hit != 'true'
+        uses: actions/cache/save@v6
+        with:
+          path: .data
+          key: ${{ steps.built.outputs.cache-primary-key }}
+      - name: Keep what is done for the next attempt
+        if: (failure() || cancelled()) && steps.unfinished.outcome == 'success'
+        uses: actions/cache/save@v6
+        with:
+          path: |
+            .data
+            .downloads
+          key: ${{ steps.unfinished.outputs.cache-primary-key }}
 
   results:
     needs: data
@@ -71,20 +94,34 @@ jobs:
         uses: actions/cache/restore@v6
         with:
           path: .regenerated
-          key: results-${{ matrix.shard }}-${{ hashFiles('zsl/**/*.py', 'book/experiments/**', 'pyproject.toml', 'constraints.txt') }}
+          key: results-${{ matrix.shard }}-${{ hashFiles('zsl/**/*.py', 'book/experiments/**', 'book/results/provenance/*', 'pyproject.toml', 'constraints.txt') }}
       - if: steps.earlier.outputs.cache-hit != 'true'
         uses: actions/cache/restore@v6
         with:
           path: .data
-          key: data-${{ hashFiles('book/experiments/recipes/**', 'zsl/app/encoders/*.py') }}
+          key: ${{ needs.data.outputs.key }}
           fail-on-cache-miss: true
       - if: steps.earlier.outputs.cache-hit != 'true'
-        run: make results ARGS="--shard ${{ matrix.shard }} 10 --out .regenerated"
+        id: unfinished
+        uses: actions/cache/restore@v6
+        with:
+          path: .cache
+          key: fits-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: fits-${{ matrix.shard }}-
+      - if: steps.earlier.outputs.cache-hit != 'true'
+        run: make results ARGS="--replay --shard ${{ matrix.shard }} 10 --out .regenerated"
+        timeout-minutes: 330
       - if: steps.earlier.outputs.cache-hit != 'true'
         uses: actions/cache/save@v6
         with:
           path: .regenerated
           key: ${{ steps.earlier.outputs.cache-primary-key }}
+      - name: Keep the finished fits for the next attempt
+        if: (failure() || cancelled()) && steps.unfinished.outcome == 'success'
+        uses: actions/cache/save@v6
+        with:
+          path: .cache
+          key: ${{ steps.unfinished.outputs.cache-primary-key }}
       - uses: actions/upload-artifact@v7
         with:
           name: results-${{ matrix.shard }}
@@ -113,15 +150,22 @@ jobs:
       - uses: actions/cache/restore@v6
         with:
           path: .data
-          key: data-${{ hashFiles('book/experiments/recipes/**', 'zsl/app/encoders/*.py') }}
+          key: ${{ needs.data.outputs.key }}
           fail-on-cache-miss: true
-      - uses: actions/cache@v6
+      - id: executed
+        uses: actions/cache/restore@v6
         with:
           path: _build/executed
-          key: executed-${{ github.sha }}
+          key: executed-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: executed-
+      # Here the build leaves the photographs out, and fails if it finds one in what it made.
       - name: Execute the notebooks with papermill, and build the pages
         run: make book ARGS=--reuse
+      - if: always() && steps.executed.outcome == 'success'
+        uses: actions/cache/save@v6
+        with:
+          path: _build/executed
+          key: ${{ steps.executed.outputs.cache-primary-key }}
       - run: .venv/bin/playwright install --with-deps chromium
       - run: make pages
       - uses: actions/upload-pages-artifact@v5
@@ -152,14 +196,14 @@ jobs:
         with:
           name: notebooks
           path: ${{ runner.temp }}/notebooks
-      # Colab and Binder open only files that are in a repository. Outputs may show photographs,
-      # which are not ours to commit.
+      # Colab and Binder open only files that are in a repository.
       - name: Put the notebooks, without outputs, on their own branch
         run: |
+          cp .github/binder.yml "$RUNNER_TEMP"/notebooks/environment.yml
           git switch --orphan notebooks
-          cp "$RUNNER_TEMP"/notebooks/*.ipynb .
+          cp "$RUNNER_TEMP"/notebooks/* .
           pipx run nbstripout ./*.ipynb
-          git add ./*.ipynb
+          git add ./*.ipynb environment.yml
           git -c user.name=github-actions -c user.email=github-actions@users.noreply.github.com \
             commit --message "Publish the notebooks of $GITHUB_SHA"
           git push --force origin notebooks

@@ -6,7 +6,6 @@ from pybtex.database import Entry
 from pybtex.plugin import register_plugin
 from pybtex.style.formatting.plain import Style
 from pybtex.style.labels import BaseLabelStyle
-from sphinx.application import Sphinx
 
 
 class AuthorYearLabels(BaseLabelStyle):
@@ -25,6 +24,6 @@ class AuthorYear(Style):
     default_label_style = AuthorYearLabels
 
 
-def setup(_: Sphinx) -> dict[str, bool]:
+def setup(_: object) -> dict[str, bool]:
     register_plugin("pybtex.style.formatting", "author_year", AuthorYear)
     return {"parallel_read_safe": True}

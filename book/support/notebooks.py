@@ -15,6 +15,7 @@ import papermill
 from nbformat import NotebookNode
 
 from book.experiments.provenance import environment, source_hash
+from book.support.photographs import bird_folder
 from zsl.benchmarks import data_root
 from zsl.core.spelling import suggest
 
@@ -91,7 +92,13 @@ def _inputs() -> str:
     files = sorted(path for path in (ROOT / "book").rglob("*") if path.suffix in (".py", ".csv"))
     data = [(path.name, path.stat().st_size) for path in sorted(data_root().glob("*/*"))]
     return joblib.hash(
-        [source_hash(), environment()["versions"], data, *map(Path.read_bytes, files)]
+        [
+            source_hash(),
+            environment()["versions"],
+            data,
+            bird_folder(),
+            *map(Path.read_bytes, files),
+        ]
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from book.experiments.recipes.cub2010 import PHOTOGRAPHS, photograph_names
+from book.support.publishing import repository
 from zsl.benchmarks import data_root
 from zsl.benchmarks.glyphs import as_pictures
 from zsl.protocol.dataset import Dataset
@@ -17,9 +18,10 @@ def bird_folder(root: str | Path | None = None) -> Path | None:
     """Return a folder of CUB2010's photographs, with a subfolder for each class, or None.
 
     That is ``$ZSL_PHOTOGRAPHS``, which may hold only some of them, or what `make data` brings.
+    They belong to their photographers, so a public build gets None.
     """
     folder = Path(os.environ.get("ZSL_PHOTOGRAPHS") or data_root(root) / PHOTOGRAPHS)
-    return folder if folder.is_dir() else None
+    return folder if folder.is_dir() and not repository() else None
 
 
 def photographed_rows(root: str | Path | None = None) -> dict[int, Path]:

@@ -1,6 +1,6 @@
 """Let a reader run a page elsewhere: its notebook, the source, and links to Colab and Binder."""
 
-import os
+import tomllib
 from copy import deepcopy
 from html import escape
 from io import StringIO
@@ -10,28 +10,41 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import nbformat
 import pandas as pd
 
+from book.support.markup import plain_markdown
 from book.support.notebooks import ROOT
+from book.support.publishing import GITHUB, repository, site_address
 
 ARCHIVE = "zsl-book.zip"
 #: The branch to which the workflow pushes the executed notebooks, since Colab opens only those.
 NOTEBOOK_BRANCH = "notebooks"
-_GITHUB = "https://github.com/"
-_SOURCES = ("zsl", "book", "notebooks", "tests")
+_SOURCES = ("zsl", "book", "notebooks", "tests", ".github")
 _ROOT_FILES = ("*.md", "*.yml", "*.toml", "*.cff", "constraints.txt", "LICENSE", "Makefile")
 
+# The extra [book] only builds pages, and would replace the kernel that Colab depends on.
 _SET_UP = """\
 # Install the book's code, unless this environment has it.
-import importlib.util
 import os
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 
-if not (importlib.util.find_spec("zsl") and importlib.util.find_spec("book")):
+pip = [sys.executable, "-m", "pip", "install", "--quiet"]
+if not (find_spec("zsl") and find_spec("book")):
     if not os.path.isdir("zsl-book"):
 {obtain}
-    subprocess.run([sys.executable, "-m", "pip", "install", "-qe", "zsl-book[book]"], check=True)
-    sys.path.insert(0, os.path.abspath("zsl-book"))"""
+    # PyPI's torch for Linux brings gigabytes of CUDA. A recent torch that you have is kept.
+    cpu_torch = [{torch!r}, "--no-deps", "--index-url=https://download.pytorch.org/whl/cpu"]
+    if sys.platform == "linux" and subprocess.run([*pip, *cpu_torch]).returncode:
+        raise SystemExit("Could not get the CPU build of torch. Install {torch}, then run this.")
+    subprocess.run([*pip, "--editable", "zsl-book"], check=True)
+    sys.path.insert(0, os.path.abspath("zsl-book"))
+if not find_spec("pybtex"):
+    subprocess.run([*pip, "pybtex"], check=True)
+
+from book.support.markup import display_plainly
+
+display_plainly({page!r}, {site!r})"""
 _CLONE = '        subprocess.run(["git", "clone", "--depth=1", {!r}, "zsl-book"], check=True)'
 _UNPACK = f"""\
         if not os.path.exists("{ARCHIVE}"):
@@ -39,20 +52,20 @@ _UNPACK = f"""\
         shutil.unpack_archive("{ARCHIVE}")"""
 
 
-def repository() -> str | None:
-    """Return the repository's address: ``$BOOK_REPOSITORY``, or the one that GitHub is building."""
-    if address := os.environ.get("BOOK_REPOSITORY"):
-        return address.rstrip("/").removesuffix(".git")
-    if name := os.environ.get("GITHUB_REPOSITORY"):
-        return f"{os.environ.get('GITHUB_SERVER_URL', _GITHUB).rstrip('/')}/{name}"
-    return None
-
-
-def for_download(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
-    """Return a copy that starts by installing what it imports."""
-    address, copy = repository(), deepcopy(notebook)
+def for_download(notebook: nbformat.NotebookNode, page: str) -> nbformat.NotebookNode:
+    """Return a copy in plain Markdown, which starts by installing what it imports."""
+    address, site, copy = repository(), site_address(), deepcopy(notebook)
+    for cell in copy.cells:
+        if cell.cell_type == "markdown":
+            cell.source = plain_markdown(cell.source, page, site)
+        for shown in (output.get("data", {}) for output in cell.get("outputs", [])):
+            if "text/markdown" in shown:
+                shown["text/markdown"] = plain_markdown(shown["text/markdown"], page, site)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    (torch,) = (name for name in project["dependencies"] if name.startswith("torch"))
     obtain = _CLONE.format(address) if address else _UNPACK
-    copy.cells.insert(1, nbformat.v4.new_code_cell(_SET_UP.format(obtain=obtain)))
+    set_up = _SET_UP.format(obtain=obtain, torch=torch, page=page, site=site)
+    copy.cells.insert(1, nbformat.v4.new_code_cell(set_up))
     return copy
 
 
@@ -60,8 +73,8 @@ def links(page: str, to_root: str) -> str:
     """Return the line of links under the title of ``page``, such as ``notebooks/guide``."""
     address, name = repository(), Path(page).name
     found = {"Download this notebook": f"{name}.ipynb"} if page.startswith("notebooks/") else {}
-    if found and address and address.startswith(_GITHUB):
-        project, file = address.removeprefix(_GITHUB), f"{name}.ipynb"
+    if found and address and address.startswith(GITHUB):
+        project, file = address.removeprefix(GITHUB), f"{name}.ipynb"
         found["Open in Colab"] = (
             f"https://colab.research.google.com/github/{project}/blob/{NOTEBOOK_BRANCH}/{file}"
         )

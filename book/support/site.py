@@ -9,7 +9,7 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.errors import ExtensionError
 
-from book.support import layout, notebooks, sharing
+from book.support import layout, notebooks, publishing, sharing
 
 _REMEDIES = "book/troubleshooting"
 
@@ -24,7 +24,7 @@ def _read(app: Sphinx, page: str, source: list[str]) -> None:
     except ValueError as error:
         raise ExtensionError(str(error)) from None
     (html / "notebooks").mkdir(parents=True, exist_ok=True)
-    nbformat.write(sharing.for_download(notebook), html / f"{page}.ipynb")
+    nbformat.write(sharing.for_download(notebook, page), html / f"{page}.ipynb")
     source[0] = nbformat.writes(layout.as_page(notebook, html / "_images"))
 
 
@@ -46,8 +46,11 @@ def _finish(app: Sphinx, error: Exception | None) -> None:
     if error:
         return
     html = Path(app.outdir)
-    if not sharing.repository():
+    if not publishing.repository():
         sharing.write_archive(html)
+    elif found := publishing.files_with_photographs(html):
+        names = ", ".join(str(path.relative_to(html)) for path in found)
+        raise ExtensionError(f"a public build may hold no photograph, but there is one in {names}")
     rows = (
         app.env.get_doctree(_REMEDIES).findall(nodes.row) if _REMEDIES in app.env.all_docs else ()
     )

@@ -60,7 +60,8 @@ class Upstream:
 
 @pytest.fixture(autouse=True)
 def no_other_photographs(monkeypatch):
-    monkeypatch.delenv("ZSL_PHOTOGRAPHS", raising=False)
+    for name in "ZSL_PHOTOGRAPHS", "BOOK_REPOSITORY", "GITHUB_REPOSITORY":
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture
