@@ -53,17 +53,17 @@ def _pictures(content: bytes) -> Iterator[Image.Image]:
 
 
 def _shows_photograph(picture: Image.Image) -> bool:
-    """Look for a square with many colours, in which most pixels differ a little from the next.
+    """Look for a square with many colours, in which many pixels differ a little from the next.
 
     Grey glyphs and colour maps have at most 256 colours. Plots have flat areas and sharp edges.
     """
     pixels = np.asarray(picture.convert("RGB"), int)
     steps = np.abs(np.diff(pixels, axis=1)).max(axis=2)
     rows, columns = (size // _TILE for size in steps.shape)
-    gentle = ((steps > 0) & (steps <= 24))[: rows * _TILE, : columns * _TILE]
+    gentle = ((steps > 0) & (steps <= 8))[: rows * _TILE, : columns * _TILE]
     shares = gentle.reshape(rows, _TILE, columns, _TILE).mean(axis=(1, 3))
     colours = pixels @ [2**16, 2**8, 1]
     return any(
         len(np.unique(colours[top : top + _TILE, left : left + _TILE])) > 256
-        for top, left in _TILE * np.argwhere(shares > 0.5)
+        for top, left in _TILE * np.argwhere(shares > 0.4)
     )
