@@ -160,3 +160,12 @@ def test_binder_gets_a_python_that_can_install_the_book():
     needed = SpecifierSet(re.search('requires-python = "(.*)"', project)[1])
     assert packages[0].removeprefix("python=") in needed
     assert f'"torch{packages[-1].removeprefix("pytorch-cpu")}"' in project
+
+
+def test_notebooks_import_nothing_that_only_builds_pages():
+    sources = "".join(path.read_text("utf-8") for path in notebooks.SOURCES.glob("*.py"))
+    imports = re.findall(r"^from book\S* import (?:\([^)]*\)|.*)", sources, re.M)
+    script = "\n".join([*imports, "import book.support.markup, sys", "print(*sys.modules)"])
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=notebooks.ROOT, text=True)
+    assert "book.support.theme" in loaded.split()
+    assert not {"docutils", "jupytext", "nbformat", "papermill", "sphinx"} & {*loaded.split()}
