@@ -235,7 +235,8 @@ Table(
 # A gap in such a table may be luck in the choice of test classes, so methods are subtracted class
 # by class and seed by seed. `result.paired()` lists these differences, with intervals that are
 # corrected for the number of pairs. `result.table` has a row for each run, and `result.save` writes
-# CSV, LaTeX or this plot.
+# CSV, LaTeX or this plot. For a paper, add `splits=4`, which tests every class four times and
+# narrows the intervals, and `against=` your own method.
 
 # %%
 figure = result.plot()
@@ -249,13 +250,15 @@ show(
 
 # %% tags=["answer"]
 gap = result.paired(against="FastRidge").query("metric == 'zsl'").nsmallest(1, "gain").iloc[0]
+ends = f"with a 95% interval from {number(gap.low, '+.1f')} to {number(gap.high, '+.1f')}"
 say(
     "Subclass `zsl.ZeroShotEstimator`, and write only the settings, `learn` and two maps. The base "
     "class checks input, preprocesses, tunes and saves. Or give any object `fit` and "
     "`decision_function`. Then pass it to `zsl.compare`.\n\n"
     "Among unseen classes, this page's ridge regression differs from its best rival by "
-    f"{number(gap.gain, '+.1f')} points, with a 95% interval from {number(gap.low, '+.1f')} to "
-    f"{number(gap.high, '+.1f')} (**live**: {label(data)})."
+    f"{number(gap.gain, '+.1f')} points, "
+    f"{'on too few classes or seeds for a test' if np.isnan(gap.p) else ends} "
+    f"(**live**: {label(data)})."
 )
 
 # %% [markdown]

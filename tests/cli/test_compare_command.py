@@ -17,6 +17,21 @@ class Failing:
 
     def decision_function(self, X, candidates): ...
 """
+TUNABLE = """
+import numpy as np, zsl
+
+class Tunable:
+    search_space = {"sign": (-1, 1)}
+
+    def __init__(self, sign=1):
+        self.sign = sign
+
+    def fit(self, X, y, prototypes):
+        self.model = zsl.make_model("eszsl").fit(X, y, prototypes)
+
+    def decision_function(self, X, candidates):
+        return self.sign * self.model.decision_function(X, candidates)
+"""
 GROWING = """
 import os, pathlib, time, numpy as np, zsl
 
@@ -48,6 +63,20 @@ def test_it_writes_every_format_and_resumes(capsys):
     assert main(command) == 0 and Path("r.csv").read_text() == first  # the seconds too
 
 
+def test_ablations_keep_their_settings_over_repeated_splits(capsys):
+    Path("mine.py").write_text(TUNABLE)
+    methods = ["mine:Tunable", "mine:Tunable sign=-1", "aoac lambda1=1.0 preprocess=standard"]
+    command = "compare own.npz --classes classes.csv --splits 1 -o r.csv --paired p.csv"
+    chosen = [*(f"--method={method}" for method in methods), "--against", methods[1]]
+    assert main([*command.split(), *chosen]) == 0
+    runs, pairs = pd.read_csv("r.csv"), pd.read_csv("p.csv")
+    means = runs.groupby("method")["zsl"].mean()
+    assert len(runs) == 12 and means[methods[0]] > 50 > 10 > means[methods[1]]
+    assert runs["settings"][runs["method"] == methods[2]].str.contains('"lambda1": 1.0,').all()
+    assert set(pairs["method"]) == {methods[1]} and (pairs["high"] < 0).all()
+    assert f"ZSL behind {methods[1]}" in capsys.readouterr().out
+
+
 @pytest.mark.filterwarnings("default")
 def test_a_failing_method_sets_the_status_and_keeps_the_rest(capsys):
     Path("failing.py").write_text(FAILING)
@@ -74,6 +103,8 @@ def test_a_worker_that_grows_is_replaced_in_silence(capsys):
         ("-o classes.csv", "replace the input"),
         ("-o paper.tex", "--force"),
         ("-o r.csv --paired r.csv", "of its own"),
+        ("--against eszsl", "choose from sae"),
+        ("--splits 2 --unseen x", "--splits"),
         ("--features res101", "--classes"),
     ],
 )

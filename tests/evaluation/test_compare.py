@@ -114,7 +114,7 @@ def test_equal_methods_are_rarely_told_apart():
     for _ in range(200):
         methods = rng.normal(size=(5, 1, 12)) + 0.3 * rng.normal(size=(5, 3, 1))
         gains = [[methods[i] - methods[j]] for i in range(5) for j in range(i)]
-        alarms.append([min(intervals.p_value(g, n) for g in gains) < 0.05 for n in (1, 10)])
+        alarms.append([min(intervals.paired_test(g, n)[3] for g in gains) < 0.05 for n in (1, 10)])
     uncorrected, corrected = np.mean(alarms, axis=0)
     assert corrected <= 0.06 and uncorrected > 0.15
 

@@ -1,5 +1,6 @@
 """``zsl compare``."""
 
+import re
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -13,9 +14,9 @@ from zsl.cli import options
 from zsl.cli.evaluate import DATASET_HELP, Semantics, load_data
 from zsl.disk.atomic import atomic
 from zsl.disk.outputs import FIGURE, Kind, claim_output, is_marked, is_unedited, note_written
-from zsl.methods import METHODS
+from zsl.methods import METHODS, build, find_class
 
-_METHOD_HELP = f"{', '.join(METHODS)}, or your own as module:Class. Repeatable."
+_METHOD_HELP = f"{', '.join(METHODS)} or module:Class, with any settings: 'aoac lambda1=10'."
 _KINDS = {
     ".csv": Kind("an unedited comparison", is_unedited),
     ".tex": Kind("a comparison", is_marked),
@@ -37,7 +38,11 @@ def compare(
     columns: options.Columns = None,
     encoding: options.Encoding = None,
     unseen: options.Unseen = None,
-    seeds: Annotated[int, Option(min=1, max=1000, metavar="N", help="Run seeds 0 to N - 1.")] = 3,
+    seeds: Annotated[
+        int | None, Option(min=1, max=1000, metavar="N", help="Default: 3, or 1 with --splits.")
+    ] = None,
+    splits: Annotated[int | None, Option(min=1, metavar="N", help="Rounds of class folds.")] = None,
+    against: Annotated[str | None, Option(metavar="NAME", help="The method to test from.")] = None,
     no_tune: options.NoTune = False,
     validation: options.Validation = False,
     jobs: options.Jobs = 1,
@@ -66,16 +71,18 @@ def compare(
         options.check_suffix(path, SUFFIXES if path in outputs else [".csv"])
         kind = _KINDS.get(path.suffix.lower(), FIGURE)
         claim_output(path, kind, force, classes, labels, *map(Path, datasets))
+    options.refuse("it does not go with --splits", unseen=unseen if splits else None)
     options.allow_local_imports(*methods)
+    # Where there are settings, each method is labelled as it was typed.
+    models = {text: _model(text) for text in methods} if "=" in "".join(methods) else methods
     load = partial(load_data, classes, labels, columns, encoding, unseen, root=root, split=split)
     pairs = _feature_sets(datasets, features or [], root)
     sets = [load(source, 0, features=stem, semantics=semantics) for source, stem in pairs]
     if cache is None and written:
         cache = Path(f"{written[0]}.cache")
+    run = partial(zsl.compare, splits=splits, against=against, validation=validation, cache=cache)
     with options.working(jobs):
-        result = zsl.compare(
-            methods, sets, range(seeds), tune=not no_tune, validation=validation, cache=cache
-        )
+        result = run(models, sets, range(seeds) if seeds else None, tune=not no_tune)
     print(result)
     for path in outputs:
         result.save(path)
@@ -86,6 +93,16 @@ def compare(
         note_written(path)
     if n_failed := result.table["error"].ne("").sum():
         raise ValueError(f"{n_failed} of {len(result.table)} runs failed; the others are complete")
+
+
+def _model(text: str) -> Any:
+    """Build a method from its name and the settings that follow, which no search then changes."""
+    from zsl.protocol.models import declared
+
+    name, *pairs = re.split(r"\s+(?=\w+=)", text.strip())
+    model = build(find_class(name), name, settings := options.parse_settings(pairs))
+    model._given = declared(model, "_given").union(settings)
+    return model
 
 
 def _feature_sets(names: list[str], stems: list[str], root: Path | None) -> list[tuple[str, Any]]:

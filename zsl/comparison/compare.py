@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
+from itertools import product
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from zsl.benchmarks import load_dataset
-from zsl.comparison.result import Comparison
-from zsl.comparison.runs import origin, run_all
+from zsl.comparison.result import Comparison, check_label
+from zsl.comparison.runs import class_splits, origin, run_all
 from zsl.methods import METHODS, build, find_class, method_name
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.models import all_settings
@@ -18,8 +19,10 @@ from zsl.protocol.space import seeded
 def compare(
     methods: Iterable[Any] | Mapping[str, Any],
     datasets: Dataset | str | Iterable[Dataset | str] | Mapping[str, Dataset | str],
-    seeds: Iterable[int] = (0, 1, 2),
+    seeds: Iterable[int] | None = None,
     *,
+    splits: int | None = None,
+    against: str | None = None,
     tune: bool = True,
     validation: bool = False,
     cache: str | Path | None = None,
@@ -37,7 +40,13 @@ def compare(
     datasets : Dataset or str; or a list of them, or a dict by label
         A string is a name for `zsl.load_dataset`.
     seeds : list of int
-        Each seeds the folds, and a model's ``random_state`` setting unless that was set.
+        Each seeds the folds, and a model's ``random_state`` setting unless that was set. The
+        default is (0, 1, 2), or (0,) with ``splits``.
+    splits : int, optional
+        In place of each data set's own split, run this many rounds for each seed. A round divides
+        all classes into four folds, and tunes, fits and tests with each fold as the unseen classes.
+    against : str, optional
+        A method's name or label. Differences are tested from it, in place of the best.
     tune : bool
         False keeps each model's settings as they are.
     validation : bool
@@ -61,22 +70,32 @@ def compare(
     >>> result.paired()["metric"].tolist()
     ['zsl', 'harmonic']
     """
-    numbers = _checked_seeds(seeds)
+    if splits is not None and not (isinstance(splits, Integral) and splits > 0):
+        raise ValueError(f"splits must be a number of rounds, such as 4; got {splits!r}")
+    numbers = _checked_seeds(range(1 if splits else 3) if seeds is None else seeds)
     given = _listed(methods, "method")
     models = [build(find_class(m), m, {}) if isinstance(m, str) else m for m in given]
     sets = [_dataset(data) for data in _listed(datasets, "data set")]
-    if validation:
+    if validation and not splits:
         sets = [data.validation(numbers[0]) for data in sets]
     kinds = [name if (name := method_name(m)) in METHODS else type(m).__name__ for m in models]
     labels = _labels(methods, list(zip(kinds, map(_settings, models), strict=True)))
     names = _labels(datasets, [(data.name, origin(data)) for data in sets])
+    check_label(against := labels[given.index(against)] if against in given else against, labels)
+    plan = [(name, data, numbers) for name, data in zip(names, sets, strict=True)]
+    if splits:
+        rounds = [(seed * splits + n) % 2**32 for seed in numbers for n in range(splits)]
+        plan = [
+            (name, split, [seed])
+            for (name, data, _), seed in product(plan, rounds)
+            for split in class_splits(data, seed, validation)
+        ]
     if folder := cache and Path(cache).expanduser().absolute():
         folder.mkdir(parents=True, exist_ok=True)
-    by_label, by_name = dict(zip(labels, models, strict=True)), dict(zip(names, sets, strict=True))
-    runs = run_all(by_label, by_name, numbers, tune, folder or None)
+    runs = run_all(dict(zip(labels, models, strict=True)), plan, tune, folder or None)
     for run in (run for run in runs if "error" in run):
         warnings.warn("{method} failed on {dataset}: {error}".format(**run), stacklevel=2)
-    return Comparison.of(runs)
+    return Comparison.of(runs, against)
 
 
 def _checked_seeds(seeds: Any) -> list[int]:

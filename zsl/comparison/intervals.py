@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-LEVEL = 0.95
+LEVEL, MIN_TEST_CLASSES = 0.95, 5
 #: Independent groups of classes, each (n_seeds, n_classes), whose means add up to a statistic.
 Groups = list[np.ndarray]
 
@@ -20,6 +20,8 @@ class Interval(NamedTuple):
 
     def text(self, sign: str = "") -> str:
         """Write ``mean [low, high]``. A ``sign`` of "+" marks a positive mean."""
+        if np.isnan(self.low):
+            return f"{self.mean:{sign}.1f} [untested]"
         digits = 2 if max(abs(self.low), abs(self.high)) < 1 else 1
         return f"{self.mean:{sign}.{digits}f} [{self.low:.{digits}f}, {self.high:.{digits}f}]"
 
@@ -33,9 +35,32 @@ def spread(values: pd.Series, digits: int = 1) -> str:
 def harmonic_groups(seen: np.ndarray, unseen: np.ndarray) -> Groups:
     """Split H over the classes, given each side's accuracies (n_seeds, n_classes)."""
     # H = (dH/dS) S + (dH/dU) U exactly, so the derivatives serve as weights.
-    S, U = seen.mean(axis=1, keepdims=True), unseen.mean(axis=1, keepdims=True)
+    S, U = np.nanmean(seen, axis=1, keepdims=True), np.nanmean(unseen, axis=1, keepdims=True)
     scale = 2 / np.maximum(S + U, 1e-9) ** 2
     return [scale * U**2 * seen, scale * S**2 * unseen]
+
+
+def one_split(*sides: np.ndarray) -> Groups:
+    """Do as `pooled` for runs that all test the same classes."""
+    groups = [side[:, np.isfinite(side[0])] for side in sides]
+    return harmonic_groups(*groups) if len(sides) == 2 else groups
+
+
+def pooled(*sides: np.ndarray) -> Groups:
+    """Pool class splits: give ZSL accuracies, or those of seen and of unseen classes for H.
+
+    Each is (n_splits, n_classes), with NaN where a split does not test a class. A row's mean in
+    the result is its split's accuracy, and a column's mean is its class's share. `interval` adds
+    the variances of both, since a split's training and tuning move all of its classes together.
+    """
+    groups = harmonic_groups(*sides) if len(sides) == 2 else sides
+    shares = sum(np.nan_to_num(g) / np.isfinite(g).sum(axis=1, keepdims=True) for g in groups)
+    shares = np.compress(np.isfinite(sides).any(axis=(0, 1)), shares, axis=1)
+    shares *= shares.shape[1]
+    # H also scores the training classes, which the splits share. Its variance over classes is
+    # multiplied by 1 + n_test / n_train.
+    widening = np.sqrt(4 / 3) - 1 if len(sides) == 2 else 0
+    return [shares + widening * (shares.mean(axis=0) - shares.mean())]
 
 
 def differences(first: Groups, second: Groups) -> Groups:
@@ -57,12 +82,26 @@ def interval(groups: Groups, n_comparisons: int = 1) -> Interval:
     return Interval(mean, mean - reach, mean + reach)
 
 
-def p_value(groups: Groups, n_comparisons: int = 1) -> float:
-    """Test for a mean of 0. The result is under 0.05 just when `interval` excludes 0."""
-    mean, error, freedom = _standard_error(groups)
-    if not error:
-        return float(mean == 0)
-    return min(1.0, 2 * n_comparisons * float(stdtr(freedom, -abs(mean) / error)))
+def paired_test(gains: Groups, n_comparisons: int) -> tuple[float, float, float, float]:
+    """Return a gain in points, its interval and p. With too few classes or seeds, those are NaN."""
+    mean, low, high = interval(gains, n_comparisons)
+    _, error, freedom = _standard_error(gains)
+    # Under 2 degrees of freedom, most of the error rests on the difference between two seeds.
+    if gains[-1].shape[1] < MIN_TEST_CLASSES or (error and freedom < 1.999) or high - low > 100:
+        return mean, np.nan, np.nan, np.nan
+    p = 2 * n_comparisons * stdtr(freedom, -abs(mean) / error) if error else mean == 0
+    return mean, max(low, -100), min(high, 100), min(1.0, float(p))
+
+
+def standings(leads: dict[str, Interval]) -> dict[str, str]:
+    """Say which methods are "level" with the one that leads them by so much, and which "differ".
+
+    A noisy method is "undecided", and not level, if a nearer one clearly differs.
+    """
+    clear = {name: abs(x.mean) for name, x in leads.items() if x.low > 0 or x.high < 0}
+    reach = min(clear.values(), default=np.inf)
+    level = {name for name, x in leads.items() if x.low <= 0 <= x.high and abs(x.mean) <= reach}
+    return {m: "differ" if m in clear else "level" if m in level else "undecided" for m in leads}
 
 
 def _standard_error(groups: Groups) -> tuple[float, float, float]:

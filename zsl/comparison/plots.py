@@ -8,12 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from zsl.comparison.intervals import Interval
+from zsl.comparison.intervals import Interval, standings
 from zsl.protocol.result import Evaluation
 
-#: The best mean, and its lead over each method.
+#: The mean of the method that the others are tested against, and its lead over each.
 Panel = tuple[float, dict[str, Interval]]
-_LEGEND = ("best", "cannot be told from the best", "behind the best")
 
 
 def plot_evaluation(result: Evaluation, n_classes: int = 25, n_confusions: int = 10) -> Figure:
@@ -59,34 +58,35 @@ def plot_evaluation(result: Evaluation, n_classes: int = 25, n_confusions: int =
     return figure
 
 
-def plot_leads(methods: list[str], panels: dict[tuple[str, str], Panel]) -> Figure:
+def plot_leads(methods: list[str], panels: dict[tuple[str, str], Panel], reference: str) -> Figure:
     """Draw a panel for each (data set, metric), with a row for each method."""
     n_rows = -(-len(panels) // (n_columns := min(len(panels), 2)))
     figure = Figure((7, 0.8 + n_rows * (0.9 + 0.22 * len(methods))), layout="constrained")
     grid = figure.subplots(n_rows, n_columns, sharey=True, squeeze=False).ravel()
     blue, orange, *_ = sns.color_palette("colorblind")
     labels = [_short(method, 40) for method in methods]
-    looks = [{"color": c, "marker": m} for c, m in ((blue, "D"), (blue, "o"), (orange, "s"))]
-    for axes, ((name, metric), (best, leads)) in zip(grid, panels.items(), strict=False):
+    looks = {"level": (blue, "o"), "differ": (orange, "s"), "undecided": ("0.5", "X")}
+    for axes, ((name, metric), (mean, leads)) in zip(grid, panels.items(), strict=False):
         if leads:
-            axes.axvline(best, color="0.5", linewidth=1)
+            axes.axvline(mean, color="0.5", linewidth=1)
         for row, method in enumerate(methods):
             if (lead := leads.get(method)) is None:
                 axes.text(0.03, row, "failed", va="center", transform=axes.get_yaxis_transform())
                 continue
-            look = looks[0 if lead.mean == 0 else 1 if lead.low <= 0 else 2]
-            ends = np.clip([best - lead.high, best - lead.low], 0, 100)
-            axes.plot(ends, [row, row], color=look["color"])
-            axes.plot(best - lead.mean, row, markersize=5, **look)
+            colour, marker = looks[standings(leads)[method]]
+            axes.plot(np.clip([mean - lead.high, mean - lead.low], 0, 100), [row, row], c=colour)
+            axes.plot(mean - lead.mean, row, markersize=5, c=colour, marker=marker)
         axes.set_title(fill(name, 30), fontsize="medium", parse_math=False)
         axes.set_xlabel(f"{metric} (%)")
         axes.set_yticks(range(len(methods)), labels, parse_math=False, fontsize="small")
         axes.set_ylim(len(methods) - 0.4, -0.6)
     for axes in grid[len(panels) :]:
         axes.remove()
-    marks = [Line2D([], [], linestyle="", **look) for look in looks]
-    figure.legend(marks, _LEGEND, loc="outside lower center", ncols=3, frameon=False)
-    figure.suptitle("Distance from the best: paired 95% intervals, Bonferroni-corrected", size=10)
+    marks = [Line2D([], [], linestyle="", c=c, marker=marker) for c, marker in looks.values()]
+    legend = "no clear difference", "a clear difference", "too uncertain to say"
+    figure.legend(marks, legend, loc="outside lower center", ncols=3, frameon=False)
+    title = f"Distance from {_short(reference)}: paired 95% intervals, Bonferroni-corrected"
+    figure.suptitle(title, size=10, parse_math=False)
     return figure
 
 

@@ -3,13 +3,16 @@
 import json
 import os
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+import numpy as np
 from joblib import Parallel, delayed, hashing
 
 from zsl.comparison.identity import model_digest
@@ -17,6 +20,7 @@ from zsl.core.progress import progress
 from zsl.disk.atomic import atomic
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.evaluate import evaluate
+from zsl.protocol.splits import class_folds, hold_out_images
 
 #: The plain values of one evaluation, or its "error".
 Run = dict[str, Any]
@@ -24,18 +28,17 @@ Run = dict[str, Any]
 
 def run_all(
     models: dict[str, Any],
-    datasets: dict[str, Dataset],
-    seeds: list[int],
+    splits: list[tuple[str, Dataset, list[int]]],
     tune: bool,
     cache: Path | None,
 ) -> list[Run]:
-    """Return a run for each data set, method and seed, from ``cache`` where it is there."""
+    """Run each method on each (name, data, seeds), unless the run is in ``cache``."""
     digests = {label: model_digest(model) for label, model in models.items()}
     for label in (label for label, digest in digests.items() if cache and not digest):
         reason = "it uses code that is in no file, or an object that cannot be checked for changes"
         warnings.warn(f"{label} is not cached: {reason}", stacklevel=3)
     jobs = []
-    for name, data in datasets.items():
+    for name, data, seeds in splits:
         # The fingerprint leaves out names, and how the data was read.
         names = repr((list(data.prototypes), list(data.prototypes.T), data.encoder))
         content = hashing.hash((data.fingerprint(), data.X.shape, names, data.reader, data.copies))
@@ -46,6 +49,24 @@ def run_all(
             jobs.append((partial(_run, models[label], data, tune, row, path), digest))
     done = Parallel()(delayed(_in_worker)(*job, os.getpid()) for job in progress(jobs, "Comparing"))
     return [run or job() for run, (job, _) in zip(done, jobs, strict=True)]
+
+
+def class_splits(data: Dataset, seed: int, validation: bool) -> Iterator[Dataset]:
+    """Yield one round of splits, in which each class is unseen once."""
+    tested = [] if validation else [data.test_seen, data.test_unseen]
+    rows = np.sort(np.concatenate([data.trainval, *tested]))
+    labels = data.y[rows]
+    held_back = hold_out_images(labels, seed, None if data.copies is None else data.copies[rows])
+    for number, fold in enumerate(class_folds(labels, seed)):
+        unseen = np.isin(labels, fold)
+        yield replace(
+            data,
+            trainval=rows[~unseen & ~held_back],
+            test_unseen=rows[unseen],
+            test_seen=rows[~unseen & held_back],
+            validation_classes=None,
+            split=f"round-{seed}-fold-{number}" + "-validation" * validation,
+        )
 
 
 def origin(data: Dataset) -> dict[str, str]:
@@ -72,11 +93,9 @@ def _run(model: Any, data: Dataset, tune: bool, row: Run, path: Path | None) -> 
         result = evaluate(model, data, tune, seed=row["seed"])
     except (Exception, SystemExit) as error:  # never kept, so the next call tries again
         return row | {"error": f"{type(error).__name__}: {error}"}
-    table = result.per_class
-    classes = {"zsl": table["zsl"].dropna().tolist()}
-    if result.harmonic is not None:
-        for side, rows in (("seen", table["seen"]), ("unseen", ~table["seen"])):
-            classes[side] = table.loc[rows, "generalised"].dropna().tolist()
+    table = result.per_class.reindex(data.prototypes.index, columns=["zsl", "generalised"])
+    is_unseen, among_all = table["zsl"].notna(), table["generalised"]
+    sides = table["zsl"], among_all.mask(is_unseen), among_all.where(is_unseen)
     plain = result.to_dict()
     run = {name: plain[name] for name in ("zsl", "seen", "unseen", "harmonic", "per_image")} | {
         "seconds": round(perf_counter() - start, 3),
@@ -85,7 +104,7 @@ def _run(model: Any, data: Dataset, tune: bool, row: Run, path: Path | None) -> 
         "settings": json.dumps(plain["params"], default=repr),
         "fingerprint": result.provenance["fingerprint"],
         "versions": json.dumps(result.provenance["versions"]),
-        "classes": classes,
+        "classes": [side.tolist() for side in sides],  # ZSL, S and U; NaN where untested
     }
     if path:
         with atomic(path) as draft:
