@@ -28,7 +28,7 @@ from book.support.reporting import basis, headed, quotable, sources
 from book.support.tables import Table, side_by_side
 from book.support.theme import GREY, say, show, use_style
 from zsl.app.confidence.calibration import fit_sharpness
-from zsl.protocol.estimate import chance_of_winning
+from zsl.app.confidence.estimate import chance_of_winning
 
 use_style()
 

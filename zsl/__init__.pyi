@@ -2,6 +2,8 @@ from .app.encoders.extract import extract as extract
 from .app.files.features import read_features as read_features
 from .app.reports.forecast import Forecast as Forecast
 from .app.reports.forecast import forecast as forecast
+from .app.reports.predictions import Predictions as Predictions
+from .app.reports.predictions import predict as predict
 from .app.reports.reasons import explain as explain
 from .app.splitting import load_tables as load_tables
 from .app.storage import load as load

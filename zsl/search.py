@@ -1,5 +1,5 @@
 """The public name of the estimate that `zsl.tune` returns."""
 
-from zsl.protocol.estimate import Estimate
+from zsl.app.confidence.estimate import Estimate
 
 __all__ = ["Estimate"]

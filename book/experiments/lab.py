@@ -138,7 +138,8 @@ class Lab:
             result.provenance["date"] = str(datetime.now(UTC).date())
             if result.tuning:
                 settle(result.model)
-            result.model._kept = None  # training rows would fill the cache
+                result = replace(result, tuning=replace(result.tuning, _evidence=None))
+            result.model._kept = None  # training rows and held-out scores would fill the cache
             return result
 
         key = method, model.get_params(), options, _identity(data), source

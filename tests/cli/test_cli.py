@@ -80,7 +80,7 @@ def test_twins_get_a_one_line_warning(run, files):
     files[1].iloc[[0, 1, 0]].set_axis(["x", "y", "=z"]).to_csv("twins.csv")
     output = run(f"{PREDICT} twins.csv --top-k 3")
     assert output.err.startswith("zsl: warning: candidates 'x' and '=z' have identical")
-    assert output.err.splitlines()[1:] == ["Chose among 3 candidates, 0 of them known"]
+    assert output.err.splitlines()[1] == "Chose among 3 candidates, 0 of them known"
     assert table(output).loc[0, ["prediction", "prediction_2"]].tolist() == ["x", "'=z"]
 
 

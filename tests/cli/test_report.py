@@ -50,14 +50,16 @@ class Page(HTMLParser):
         self.text += text
 
 
-def test_fit_prints_the_estimate_and_forecast_of_python(run, files):
+def test_fit_prints_the_estimate_of_python_and_show_its_forecast(run, files):
     features, table = files
     out = run(FIT).out
     known = features[30:]
     model, _, estimate = zsl.tune(zsl.make_model(), known.iloc[:, :8], known["label"], table)
     assert "{:.1f}% (95% interval {} to {})".format(estimate.mean, *estimate.interval) in out
-    assert "among 3 candidates, where chance is 33.3%" in out and "no better" not in out
-    pairs, traits = zsl.forecast(model)
+    assert "among 3 candidates (new classes alone), where chance is 33.3%" in out
+    assert "on known classes" in out.splitlines()[1] and "no better" not in out
+    assert "gamma" not in out
+    (pairs, traits), out = zsl.forecast(model), run("show model.zsl").out
     assert "{} and {}".format(*pairs.loc[0]) in out and f"%  {traits.index[0]}" in out
 
 
@@ -77,14 +79,16 @@ def test_predict_adds_what_python_gives_after_the_other_columns(run, files, opti
     run(f"{FIT} {options}")
     found = pd.read_csv(io.StringIO(run(f"{PREDICT} --top-k 2").out))
     assert " ".join(found) == (
-        "id prediction score prediction_2 score_2 probability unfamiliar probability_2"
+        "id prediction score prediction_2 score_2 probability unfamiliar probability_2 "
+        "shortlist unlisted"
     )
     chances = np.sort(zsl.load("model.zsl").predict_proba(features.iloc[:30, :8], table[:3]))
     assert_allclose(found[["probability_2", "probability"]], chances[:, 1:], atol=1e-4)
     assert found["unfamiliar"].dtype == bool and found["unfamiliar"].mean() < 0.1
     (features.iloc[:30, :8] * 100).to_csv("new.csv", index=False)
     output = run(PREDICT)
-    assert output.out.count("True") == 30 and output.err.count("unlike the training") == 1
+    assert pd.read_csv(io.StringIO(output.out))["unfamiliar"].all()
+    assert output.err.count("unlike the training") == 1
 
 
 def test_a_model_of_format_1_has_empty_probabilities_and_a_note(capsys):

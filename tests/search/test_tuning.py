@@ -8,9 +8,9 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 
 import zsl
+from zsl.app.confidence.estimate import honest_accuracies
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.metrics import per_class_accuracy
-from zsl.protocol.estimate import honest_accuracies
 from zsl.protocol.folds import make_folds
 from zsl.protocol.margins import Margins
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
+from zsl.app.confidence.estimate import Estimate
 from zsl.app.files.features import Features
 from zsl.app.files.headings import option
 from zsl.app.tables.class_table import ClassTable
@@ -14,7 +15,6 @@ from zsl.core.arrays import evenly
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.spelling import listed
 from zsl.methods import DEFAULT_METHOD, make_model
-from zsl.protocol.estimate import Estimate
 from zsl.protocol.tuning import tune
 
 # So many classes, and rows of each, keep these checks quick on a table of any size.

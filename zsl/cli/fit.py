@@ -28,6 +28,7 @@ def fit(
 ) -> None:
     """Learn from known classes and save the model."""
     from zsl.app import diagnosis
+    from zsl.app.confidence.measuring import estimate_known
     from zsl.app.files.cells import TableNotice
     from zsl.app.storage import check_storable
     from zsl.app.tables.pairing import read_training
@@ -48,11 +49,11 @@ def fit(
             models.fit(model, data)
         else:
             model, _, estimate = zsl.tune(model, data, pinned=pinned, seed=seed)
+    on_known = estimate_known(model)  # before saving drops the held-out scores
     zsl.save(model, output)
     print(f"Wrote {output}: {method} on {printing.features_line(known)}")
-    print(*printing.reading_lines(known, data, model), sep="\n")
-    print(printing.settings_line(models.all_settings(model), tuned=not no_tune))
-    print(printing.estimate_line(estimate))
     advice = [*diagnosis.better_method_lines(data, estimate, method)]
-    for line in *(advice or diagnosis.unhelpful_lines(data)), *printing.forecast_lines(model):
-        print(line)
+    print(*printing.estimate_lines(on_known, estimate), *advice, sep="\n")
+    unhelpful = () if advice else diagnosis.unhelpful_lines(data)
+    print(*printing.reading_lines(known, data, model), *unhelpful, sep="\n")
+    print("`zsl show` lists the settings, the likeliest confusions and the traits that matter.")

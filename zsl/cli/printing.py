@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 from zsl.core.spelling import key, listed
 
 if TYPE_CHECKING:
+    from zsl.app.confidence.estimate import Estimate
     from zsl.app.files.features import Features
     from zsl.core.labelled import LabelledFeatures
     from zsl.protocol.result import Evaluation
-    from zsl.protocol.tuning import Estimate
 
 # The full lists are in --json.
 _SHOWN = 5
+# An interval of more points than this is called rough.
+_WIDE = 40
 
 
 def features_line(features: "Features") -> str:
@@ -58,19 +60,22 @@ def settings_line(params: dict[str, Any], tuned: bool) -> str:
     return f"Settings ({'tuned' if tuned else 'untuned'}): {' '.join(pairs)}"
 
 
-def estimate_line(estimate: "Estimate | None") -> str:
-    """State the accuracy to expect, with what it refers to."""
-    if estimate is None:
-        return "No class was held out, so there is no estimate of accuracy."
-    low, high = estimate.interval
-    line = (
-        f"Expected accuracy on new classes: {estimate.mean:.1f}% (95% interval {low} to {high}), "
-        f"among {estimate.n_candidates} candidates, where chance is {estimate.chance:.1f}%. "
-        "More candidates lower it."
-    )
-    if low > estimate.chance:
-        return line
-    return f"{line}\nThis may be no better than chance: add known classes, or more telling traits."
+def estimate_lines(known: "Estimate | None", new: "Estimate | None") -> Iterator[str]:
+    """State the accuracies to expect, with what they refer to and how far they hold."""
+    for kind, one, rivals in ("known", known, "all classes"), ("new", new, "new classes alone"):
+        if one:
+            low, high = one.interval
+            yield (
+                f"Expected accuracy on {kind} classes: {one.mean:.1f}% (95% interval {low} to "
+                f"{high}), among {one.n_candidates} candidates ({rivals}), where chance is "
+                f"{one.chance:.1f}%."
+            )
+    if new is None:
+        yield "No class was held out, so there is no estimate of accuracy."
+    elif new.mean - new.spread <= new.chance:
+        yield "This may be no better than chance: add known classes, or more telling traits."
+    elif new.interval[1] - new.interval[0] > _WIDE or new.interval[0] <= new.chance:
+        yield "So few classes make that figure rough. `zsl predict` gives a closer one for a batch."
 
 
 def forecast_lines(model: Any) -> Iterator[str]:

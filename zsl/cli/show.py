@@ -41,7 +41,8 @@ def show(
     print("Class table:", *reader.description.lines(columns), sep="\n  ")
     if model.name_evidence_:
         print("  the names or descriptions are compared with the pictures")
-    print(printing.settings_line(all_settings(model), tuned=bool(model._tuned)))
+    settings = printing.settings_line(all_settings(model), tuned=bool(model._tuned))
+    print(*printing.forecast_lines(model), settings, sep="\n")
     if output:
         write_table(table, output)
         note_written(output)

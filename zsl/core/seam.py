@@ -22,7 +22,7 @@ def names() -> ModuleType:
 
 
 def confidence() -> ModuleType:
-    """Return the functions that turn scores into probabilities, and find unfamiliar rows."""
+    """Return the functions that give probabilities, unfamiliar rows and the accuracy to expect."""
     from zsl.app.confidence import measuring
 
     return measuring

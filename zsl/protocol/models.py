@@ -22,6 +22,7 @@ UNDECLARED: dict[str, Any] = {
     "scores_by": None,
     "seen_offset": None,
     "offset_shares_": None,
+    "prototype_map_": None,
     "name_evidence_": None,
     "transductive_": False,
     "predict": None,

@@ -1,6 +1,8 @@
 """Choose settings on held-out seen classes, then refit."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +11,6 @@ import pandas as pd
 from zsl.core import seam
 from zsl.core.estimator import Grid, Kept, ZeroShotEstimator
 from zsl.core.labelled import LabelledFeatures
-from zsl.protocol.estimate import Estimate, estimate_accuracy
 from zsl.protocol.folds import Fold, deal_classes, make_folds
 from zsl.protocol.held_out import HeldOut
 from zsl.protocol.models import all_settings, declared, fit, set_tuned
@@ -22,8 +23,9 @@ _ENOUGH_HELD_OUT = 24
 _MAX_REPEATED_FOLDS = 8
 
 
-class Tuning(NamedTuple):
-    """What `zsl.tune` returns.
+@dataclass(frozen=True)
+class Tuning:
+    """What `zsl.tune` returns. It unpacks as ``model, trials, estimate``.
 
     Attributes
     ----------
@@ -37,7 +39,17 @@ class Tuning(NamedTuple):
 
     model: ZeroShotEstimator
     trials: pd.DataFrame
-    estimate: Estimate
+    _evidence: tuple[Any, ...] | None = field(repr=False)
+
+    @cached_property
+    def estimate(self) -> Any:
+        return self._evidence and seam.confidence().estimate_accuracy(*self._evidence)
+
+    def __getitem__(self, place: Any) -> Any:
+        return (self.model, self.trials, self.estimate)[place]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self[:])
 
 
 def tune(
@@ -105,7 +117,8 @@ def tune(
     if isinstance(model, ZeroShotEstimator) and model._kept:
         model._kept = Kept(model._kept.model, data.sample(1000), found)
     table = pd.DataFrame(settings).assign(accuracy=accuracies.mean(axis=1))
-    return Tuning(unwrapped(model), table, estimate_accuracy(by_fold, searched, found.held_out))
+    prototypes = declared(model, "prototype_map_"), data.classes.values
+    return Tuning(unwrapped(model), table, (by_fold, searched, found.held_out, *prototypes))
 
 
 class Search(NamedTuple):

@@ -3,15 +3,14 @@
 Every study here reads ``trainval`` alone. A record's seed is its fold of validation classes.
 """
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
-from sklearn.decomposition import PCA
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 import zsl
@@ -19,7 +18,7 @@ from book.experiments import strangers
 from book.experiments.lab import Lab, Record
 from book.experiments.studies import experiment
 from zsl.app.confidence.calibration import calibration_error
-from zsl.app.files.cells import TableNotice
+from zsl.app.confidence.measuring import estimate_known
 from zsl.app.reports.traits import Traits
 from zsl.core.arrays import evenly
 from zsl.core.metrics import per_class_accuracy
@@ -27,8 +26,31 @@ from zsl.methods import DEFAULT_METHOD
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.splits import class_folds, rank_within_class
 
-KNOWN_COUNTS, NEW_COUNTS = (6, 10, 20, 40), (2, 5, 12, 30)
 ORDINARY = "ordinary rows"
+#: The traits of a sheet that a user would type.
+TYPED = (
+    *("bill_shape", "bill_length", "size", "shape", "primary_color", "wing_color"),
+    *("underparts_color", "crown_color", "breast_pattern", "wing_pattern", "head_pattern"),
+)
+
+
+class Design(NamedTuple):
+    """How a small collection is drawn. A class's group is the last word of its name."""
+
+    new: str
+    typed: bool = False
+    n_known: int = 15
+    n_new: int = 8
+
+
+DESIGNS = {
+    "random, full": Design("random"),
+    "relatives, full": Design("relatives"),
+    "random, typed": Design("random", typed=True),
+    "relatives, typed": Design("relatives", typed=True),
+    "look-alikes, full": Design("look-alikes", n_new=6),
+    "6 known, full": Design("random", n_known=6, n_new=4),
+}
 
 
 class Trial(NamedTuple):
@@ -97,43 +119,114 @@ def probabilities(lab: Lab) -> Iterator[Record]:
 
 @experiment("proposed")
 def unfamiliar(lab: Lab) -> Iterator[Record]:
-    """Flag images of new classes, and strangers. Also try to tell classes that are not listed."""
+    """Flag images of new classes, and strangers."""
     pictures = {}
     if lab.full and lab.data().features in strangers.ENCODERS:
         pictures = lab.cached(strangers.other_pictures, lab.data())
     for trial in trials(lab):
         inputs = {ORDINARY: trial.X} | strangers.altered(trial.X) | pictures
         flagged = {kind: 100 * trial.model.unfamiliar(X).mean() for kind, X in inputs.items()}
-        confidence = trial.model.predict_proba(trial.X, trial.candidates[::2]).max(axis=1)
         yield Record(DEFAULT_METHOD, flagged, "flagged", seed=trial.fold)
-        listed = {"AUC": roc_auc_score(trial.y % 2 == 0, confidence)}
-        yield Record(DEFAULT_METHOD, listed, "unlisted", seed=trial.fold)
 
 
 @experiment("proposed")
-def estimate_coverage(lab: Lab) -> Iterator[Record]:
-    """Draw known and new classes, tune on the known, and hold the estimate against the new.
+def small_collections(lab: Lab) -> Iterator[Record]:
+    """Tune on a few known classes of 10 pictures, and hold all that is promised against the rest.
 
-    Hundreds of searches are affordable with 30 images a class and 64 principal components.
+    A record's ``x`` is its number of draws, over which each metric is averaged.
     """
-    data, rng = lab.data(), np.random.default_rng([lab.seed, 1])
-    rows = data.trainval[rank_within_class(data.y[data.trainval], lab.seed) < 30]
-    X = PCA(min(64, *data.X[rows].shape), random_state=0).fit_transform(data.X[rows])
-    y, table = data.prototypes.index[data.y[rows]], data.prototypes.iloc[data.seen_classes]
-    for n_known in (n for n in KNOWN_COUNTS if n + 2 <= len(table)):
-        found = []
-        for n_new in NEW_COUNTS * lab.size(1, 12):
-            drawn = table.iloc[rng.permutation(len(table))[: n_known + n_new]]
-            known, new = y.isin(drawn.index[:n_known]), y.isin(drawn.index[n_known:])
-            # A table with numbered rows would take these labels for positions.
-            drawn, names = drawn.rename(index=str), y.astype(str)
-            with warnings.catch_warnings(action="ignore", category=TableNotice):
-                model, _, estimate = zsl.tune(zsl.make_model(), X[known], names[known], drawn)
-                truth = 100 * model.score(X[new], names[new], drawn.iloc[n_known:])
-            low, high = estimate.interval
-            found.append((100 * (low <= truth <= high), high - low, estimate.mean - truth))
-        metrics = dict(zip(("covered", "width", "bias"), np.mean(found, axis=0), strict=True))
-        yield Record(DEFAULT_METHOD, metrics, f"{n_known} known", seed=lab.seed)
+    data, n_draws = lab.data(), lab.size(2, 40)
+    for number, (name, design) in enumerate(DESIGNS.items()):
+        rng = np.random.default_rng([lab.seed, number])
+        if (table := _class_table(data, design.typed)) is None or not (lab.full or number == 0):
+            continue
+        draws = (_draw(table.index[data.seen_classes], design, rng) for _ in range(100 * n_draws))
+        drawn = islice((classes for classes in draws if classes is not None), n_draws)
+        found = [_collection(data, table, data.seen_classes[c], design, rng) for c in drawn]
+        if len(found) == n_draws:
+            metrics = pd.DataFrame(found).mean().to_dict()
+            yield Record(DEFAULT_METHOD, metrics, name, n_draws, seed=lab.seed)
+
+
+def _class_table(data: Dataset, typed: bool) -> pd.DataFrame | None:
+    """Return the attributes or, if they are CUB's, each of `TYPED` as its commonest category."""
+    groups = [data.prototypes.filter(like=f"has_{trait}::") for trait in TYPED]
+    if not typed or min(group.shape[1] for group in groups) == 0:
+        return None if typed else data.prototypes
+    return pd.get_dummies(pd.concat([group.idxmax(axis=1) for group in groups], axis=1))
+
+
+def _draw(names: pd.Index, design: Design, rng: np.random.Generator) -> np.ndarray | None:
+    """Order the classes as known, new and up to 20 unlisted ones, unless too few fit the design."""
+    groups = names.astype(str).str.lower().str.split(r"[_ ]").str[-1].to_numpy(str)
+    known, rest = np.split(rng.permutation(len(names)), [design.n_known])
+    new = rest
+    if design.new == "relatives":  # each from the group of another known class
+        new = rest[np.isin(groups[rest], groups[known])]
+        new = new[np.sort(np.unique(groups[new], return_index=True)[1])]
+    elif design.new == "look-alikes":
+        new = rest[groups[rest] == groups[rest[:1]]]
+    new = new[: design.n_new]
+    unlisted = rest[~np.isin(rest, new)][:20]
+    return np.r_[known, new, unlisted] if len(new) == design.n_new and len(unlisted) else None
+
+
+def _collection(
+    data: Dataset,
+    table: pd.DataFrame,
+    classes: np.ndarray,
+    design: Design,
+    rng: np.random.Generator,
+    method: str = DEFAULT_METHOD,
+) -> dict[str, float]:
+    """Measure one draw, in per cent."""
+    rows = data.trainval[np.isin(data.y[data.trainval], classes)]
+    y, n_listed = pd.Index(classes).get_indexer(data.y[rows]), design.n_known + design.n_new
+    ranks, prototypes = rank_within_class(y, rng.integers(2**31)), table.to_numpy(float)[classes]
+    trains = (y < design.n_known) & (ranks < 10)
+    training = data.X[rows[trains]], y[trains], prototypes[:n_listed]
+    tuning = zsl.tune(zsl.make_model(method), *training)
+    model, X, y = tuning.model, data.X[rows[~trains & (ranks < 30)]], y[~trains & (ranks < 30)]
+    kinds = np.searchsorted([design.n_known, n_listed], y, side="right")
+    known, new, unlisted = (rng.permutation(np.flatnonzero(kinds == kind)) for kind in range(3))
+
+    found: dict[str, Any] = {}
+    among_new = model.score(X[new], y[new] - design.n_known, prototypes[design.n_known : n_listed])
+    for side, estimate, truth in (
+        ("new", tuning.estimate, among_new),
+        ("known", estimate_known(model), model.score(X[known], y[known])),
+    ):
+        low, high = estimate.interval
+        found[f"{side}: stated"], found[f"{side}: right"] = estimate.mean / 100, truth
+        found[f"{side}: covered"] = low <= 100 * truth <= high
+        found[f"{side}: width"] = (high - low) / 100
+    for mix, share in ("tenth", 0.1), ("half", 0.5), ("most", 0.9):
+        size = min(len(known) / (1 - share), len(new) / share)
+        batch = np.r_[known[: round(size * (1 - share))], new[: round(size * share)]]
+        for how, given in ("told", share), ("auto", "auto"), ("default", None):
+            answers = zsl.predict(model, X[batch], new_share=given)
+            right = np.mean(answers.table["prediction"].to_numpy() == y[batch])
+            lists = answers.table["shortlist"].str.split("; ")
+            found[f"{mix}: {how}"] = right
+            found[f"{mix}: {how}, error"] = abs(answers.accuracy / 100 - right)
+            covered = [str(truth) in names for truth, names in zip(y[batch], lists, strict=True)]
+            found[f"{mix}: {how}, shortlist covers"] = np.mean(covered)
+            found[f"{mix}: {how}, shortlist size"] = lists.str.len().mean() / 100
+    flags = zsl.predict(model, X).table["unlisted"].to_numpy()
+    for kind, part in ("known", known), ("new", new), ("unlisted", unlisted):
+        found[f"marked: {kind}"] = flags[part].mean()
+    for kind, part in ("known", known), ("new", new):
+        own_kind = prototypes[:n_listed][model.seen_mask() == (kind == "known")]
+        flags = zsl.predict(model, X[part], own_kind).table["unlisted"]
+        found[f"marked: {kind}, alone"] = flags.mean()
+    found["marked: stated"] = model.calibration_.catch_rate
+    scores, weights = model.decision_function(X), 1 / np.bincount(kinds)[kinds]
+    # The rule's curve moves the new classes' floor. A row that reaches a known one is never marked.
+    known_best, new_best = (part.max(axis=1) for part in np.split(scores, [design.n_known], axis=1))
+    ranks = new_best + np.ptp(scores) * (known_best >= model.calibration_.floors[0])
+    for name, values in ("AUC", ranks), ("AUC of the top score", scores.max(axis=1)):
+        found[name] = roc_auc_score(kinds < 2, values, sample_weight=weights) / 100
+    return {name: 100 * float(value) for name, value in found.items()}
 
 
 @experiment("proposed")

@@ -1,11 +1,12 @@
 """From scores to probabilities: a softmax whose sharpness makes confidence equal accuracy."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from math import log
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import brentq
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from zsl.protocol.held_out import HeldOut
 
@@ -15,6 +16,8 @@ Answers = tuple[np.ndarray, np.ndarray]
 # The search for a sharpness spans e to these powers, in units of the scores' spread.
 _LOG_RANGE = (-7.0, 5.0)
 _MAX_OVERSTATED = 0.03
+# Below the 5% of false alarms that is promised, since few classes place a quantile roughly.
+_BELOW_FLOOR = 0.04
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,15 @@ class Calibration:
         The seen-class offset that it was measured with. None stands for the model's own.
     discount : float
         Multiplies the probability of an answer that this offset would overturn.
+    side_line : (float, float)
+        The slope and intercept that take `side_gap` to the log likelihood ratio of a new class.
+        The default suits a softmax calibrated with half of the images in a quarter of the classes.
+    floors : (float, float) or None
+        The scores that an image's own class seldom falls below: a known class, and a new one.
+    catch_rate : float or None
+        The share of held-out classes' images for which no other class reaches its floor.
+    growth : float
+        How much wider apart the final model's scores lie than those of the folds' models.
     """
 
     among_new: float
@@ -38,17 +50,18 @@ class Calibration:
     held_out: bool = True
     offset: float | None = None
     discount: float = 1.0
+    side_line: tuple[float, float] = (1.0, -log(3))
+    floors: tuple[float, float] | None = None
+    catch_rate: float | None = None
+    growth: float = 1.0
 
     @classmethod
-    def measured(cls, parts: list[HeldOut], refitted: Answers, offset: float) -> "Calibration":
-        """Fit to held-out scores. ``refitted`` holds the final model's, on training images."""
-        uncharged, parts = parts, [part.charged(offset) for part in parts]
+    def measured(cls, held_out: list[HeldOut], offset: float, growth: float) -> "Calibration":
+        """Fit to held-out scores that have no offset."""
+        uncharged = [replace(part, scores=np.float32(growth) * part.scores) for part in held_out]
+        parts = [part.charged(offset) for part in uncharged]
         among_new = fit_sharpness([part.among(~part.fitted) for part in parts])
         among_all = fit_sharpness([(part.scores, part.truth) for part in parts])
-        # Some methods' scores shrink as the refit adds classes. A rise is ignored, since images
-        # that a model was fitted on always score wider apart than others.
-        in_folds = [part.among(part.fitted) for part in parts if part.fitted[part.truth].any()]
-        scale = max(1, spread(in_folds) / spread([refitted])) if in_folds else 1
         # With no offset, new classes' images go to seen classes. That is always wrong, yet some
         # methods cannot tell it from a right answer, so such answers are made to err low.
         stated = []
@@ -57,30 +70,35 @@ class Calibration:
             own = chances[np.arange(len(best)), best] * (best != chances.argmax(axis=1))
             stated.append(own[~part.fitted[part.truth]])
         discount = min(1, _MAX_OVERSTATED / (float(np.concatenate(stated).mean()) or 1e-9))
-        return cls(scale * among_new, scale * among_all, offset=offset, discount=discount)
-
-    def probabilities(self, scores: np.ndarray, any_seen: bool, shift: Any = 0.0) -> np.ndarray:
-        """Turn scores (n, n_candidates) into rows that sum to 1, with the best score first.
-
-        ``shift`` takes the scores from the model's own offset to the calibrated one. Where another
-        class then leads, the row is flattened until the prediction has just its own probability.
-        """
-        sharpness, best = self.among_all if any_seen else self.among_new, scores.argmax(axis=1)
-        chances = softmax(np.multiply(scores + shift, sharpness, dtype=np.float64), axis=1)
-        if (rows := np.flatnonzero(chances.argmax(axis=1) != best)).size:
-            chances[rows] = _flattened(
-                sharpness * scores[rows], self.discount * chances[rows, best[rows]]
-            )
-        return chances
+        line = _side_line(parts, among_all)
+        return cls(among_new, among_all, True, offset, discount, line, *_floors(parts), growth)
 
 
-def _flattened(logits: np.ndarray, top: np.ndarray) -> np.ndarray:
-    """Return softmax(t logits), with each row's t bisected until its highest value is ``top``."""
-    gaps, log_t = logits - logits.max(axis=1, keepdims=True), np.full((len(top), 1), -6.0)
-    for step in 4 / 2 ** np.arange(12):
-        too_sure = np.exp(np.maximum(np.exp(log_t) * gaps, -30)).sum(axis=1) * top < 1
-        log_t += np.where(too_sure, -step, step)[:, None]
-    return softmax(np.exp(log_t) * gaps, axis=1)
+def side_gap(logits: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Return log mean exp of the new classes' logits, less that of the known ones'."""
+    new, known = (logsumexp(logits[:, s], axis=1) - np.log(s.sum()) for s in (~seen, seen))
+    return np.clip(new - known, -1e4, 1e4)
+
+
+def _side_line(parts: list[HeldOut], sharpness: float) -> tuple[float, float]:
+    from sklearn.linear_model import LogisticRegression  # slow, and no stored model needs it
+
+    gaps = np.concatenate([side_gap(sharpness * part.scores, part.fitted) for part in parts])
+    if (is_new := np.concatenate([~part.fitted[part.truth] for part in parts])).all():
+        return Calibration.side_line
+    fit = LogisticRegression(class_weight="balanced").fit(gaps[:, None], is_new)
+    return max(float(fit.coef_[0, 0]), 0.0), float(fit.intercept_[0])
+
+
+def _floors(parts: list[HeldOut]) -> tuple[tuple[float, float], float]:
+    own = np.concatenate([part.scores[np.arange(len(part.truth)), part.truth] for part in parts])
+    is_new = np.concatenate([~part.fitted[part.truth] for part in parts])
+    rows = np.concatenate([part.rows for part in parts])  # several folds may score one image
+    sides = ~is_new if (~is_new).any() else is_new, is_new
+    by_image = (pd.Series(own[side]).groupby(rows[side]).mean() for side in sides)
+    known, new = (float(np.quantile(one, _BELOW_FLOOR, method="weibull")) for one in by_image)
+    others = [(part.scores >= np.where(part.fitted, known, new)).sum(axis=1) for part in parts]
+    return (known, new), float(np.mean(np.concatenate(others)[is_new] == (own[is_new] >= new)))
 
 
 def fit_sharpness(parts: list[Answers]) -> float:

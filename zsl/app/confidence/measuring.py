@@ -1,19 +1,24 @@
 """Measure how far to trust a fitted model, on first use, from the training rows that it kept."""
 
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from zsl.app.confidence.calibration import Answers, Calibration
+from zsl.app.confidence.calibration import Answers, Calibration, spread
+from zsl.app.confidence.estimate import Estimate, from_images
+from zsl.app.confidence.estimate import estimate_accuracy as estimate_accuracy
 from zsl.app.confidence.familiarity import Familiarity
+from zsl.app.confidence.weighing import Weighing
 from zsl.app.names.weights import with_names
 from zsl.core.arrays import chunks, evenly
 from zsl.core.estimator import Kept, ZeroShotEstimator
+from zsl.core.labelled import LabelledFeatures
 from zsl.protocol import models
+from zsl.protocol.folds import deal_classes, make_folds
+from zsl.protocol.held_out import HeldOut
 from zsl.protocol.tuning import search
 
 _SCORED_ROWS, _SCORED_CLASSES, _USUAL_ROWS = 400, 200, 1000
@@ -26,31 +31,33 @@ NOT_MEASURED = (
 def predict_proba(model: ZeroShotEstimator, X: np.ndarray, candidates: Any) -> np.ndarray:
     """Do `ZeroShotEstimator.predict_proba` on input that has been read."""
     scores = np.concatenate(list(model.score_chunks(X, candidates)))
-    if (convert := to_probabilities(model, X, candidates)) is None:
+    if (weighing := weighing_of(model, X, candidates)) is None:
         raise ValueError(f"this model has no probabilities: {NOT_MEASURED}")
     model._warn_if_unfamiliar(X)
-    return convert(scores)
+    return weighing.stated(scores)
 
 
-def to_probabilities(
-    model: ZeroShotEstimator, X: np.ndarray, candidates: Any
-) -> Callable[[np.ndarray], np.ndarray] | None:
-    """Return a function from the model's scores to probabilities, or None if it can have none."""
+def weighing_of(model: ZeroShotEstimator, X: np.ndarray, candidates: Any) -> Weighing | None:
+    """Return what turns the model's scores into probabilities, or None if it can have none."""
     if (measured := calibration(model)) is None:
         return None
     if not measured.held_out:
         warnings.warn(
             "this model's probabilities are a guess by version 0.2: fit it again", stacklevel=4
         )
-    shift = 0.0
-    if measured.offset not in (None, model.seen_offset):  # an override may rescale the offset
-        ours, calibrated = (
-            next(models.with_offset(model, offset).score_chunks(X[:1], candidates))
-            for offset in (model.seen_offset, measured.offset)
-        )
-        shift = np.nan_to_num(calibrated - ours)
-    any_seen = bool(model.seen_mask(candidates).any())
-    return partial(measured.probabilities, any_seen=any_seen, shift=shift)
+    shift = offset_shift(model, X, candidates, measured.offset)
+    return Weighing(measured, model.seen_mask(candidates), shift)
+
+
+def offset_shift(model: Any, X: np.ndarray, candidates: Any, offset: float | None) -> Any:
+    """Return what each candidate's score gains if the model has this offset in place of its own."""
+    if offset in (None, model.seen_offset):
+        return 0.0
+    ours, other = (  # an override may rescale the offset
+        next(models.with_offset(model, one).score_chunks(X[:1], candidates))[0]
+        for one in (model.seen_offset, offset)
+    )
+    return np.nan_to_num(other - ours)
 
 
 def unfamiliar(model: ZeroShotEstimator, X: np.ndarray) -> np.ndarray:
@@ -78,6 +85,13 @@ def calibration(model: ZeroShotEstimator) -> Calibration | None:
     return model.calibration_
 
 
+def estimate_known(model: Any) -> Estimate | None:
+    """Return the accuracy to expect on known classes, for a model that has just been tuned."""
+    if model._kept and model._kept.search and (measured := calibration(model)):
+        return from_images(model._kept.search.held_out, model.seen_offset / measured.growth)
+    return None
+
+
 def settle(model: ZeroShotEstimator) -> None:
     """Measure all that waits on the kept rows, and drop them: a saved model holds none."""
     calibration(model)
@@ -91,12 +105,35 @@ def _calibrate(kept: Kept) -> Calibration:
         found = search(models.configured(fitted, {}), sample, [{}], None, seed=0)[2]
         found = with_names(fitted, sample, found) if fitted.name_evidence_ else found
     offset = fitted.seen_offset if found.offset is None else found.offset
-    return Calibration.measured(found.known, _training_scores(kept, offset), offset)
+    return Calibration.measured(found.known, offset, float(_growth(kept, found.known)))
 
 
-def _training_scores(kept: Kept, offset: float) -> Answers:
-    model, sample = models.with_offset(kept.model, offset), kept.sample
-    classes = sample.seen[:_SCORED_CLASSES]
-    rows = evenly(np.flatnonzero(np.isin(sample.y, classes)), _SCORED_ROWS)
-    blocks = model.score_chunks(sample.X, models.candidates_for(model, sample, classes), rows)
-    return np.concatenate(list(blocks)), np.searchsorted(classes, sample.y[rows])
+def _growth(kept: Kept, parts: list[HeldOut]) -> float:
+    model, sample = models.with_offset(kept.model, 0.0), kept.sample
+    in_folds = [part.among(part.fitted) for part in parts if part.fitted[part.truth].any()]
+    if not in_folds:
+        return 1.0
+    if len(sample.rows) >= _USUAL_ROWS:
+        # Only a fall counts, since images that a model was fitted on always score wider apart.
+        classes = sample.seen[:_SCORED_CLASSES]
+        rows = np.flatnonzero(np.isin(sample.y, classes))
+        return min(1, spread([_scores(model, sample, rows, classes)]) / spread(in_folds))
+    # The sample is all the data. Score a fold's held-back images after fitting without and with
+    # its held-out classes, and extrapolate to all the rows by a power law.
+    whole, [fold] = make_folds(sample, deal_classes(sample, 0)[:1], 0)
+    if not len(fold.seen):
+        return 1.0
+    larger = replace(whole, parts={k: v for k, v in whole.parts.items() if k != "held back"})
+    spreads = []
+    for data in fold.fitted, larger:
+        models.fit(twin := models.configured(model, {"use_names": False}), data)
+        twin.name_evidence_ = model.name_evidence_
+        spreads.append(spread([_scores(twin, data, fold.seen, fold.fitted.seen)]))
+    small, large, full = (np.log(len(data.rows)) for data in (fold.fitted, larger, whole))
+    return np.clip((spreads[1] / spreads[0]) ** ((full - small) / (large - small)), 0.25, 2)
+
+
+def _scores(model: Any, data: LabelledFeatures, rows: np.ndarray, classes: np.ndarray) -> Answers:
+    rows, candidates = evenly(rows, _SCORED_ROWS), models.candidates_for(model, data, classes)
+    blocks = model.score_chunks(data.X, candidates, rows)
+    return np.concatenate(list(blocks)), np.searchsorted(classes, data.y[rows])

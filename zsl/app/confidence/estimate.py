@@ -1,4 +1,4 @@
-"""The accuracy to expect on a table's new classes, from classes that were held out."""
+"""The accuracy to expect on a table's classes, from classes and images that were held out."""
 
 import math
 from typing import NamedTuple
@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv, gammaln, ndtr, ndtri
 
+from zsl.core.linalg import squared_distances
+from zsl.core.preprocess import PrototypeMap, scale_prototypes
 from zsl.protocol.held_out import HeldOut
 from zsl.protocol.trials import best_trial
 
 # Class accuracies with mean p have a variance of at most p(1 - p). A few classes can agree by luck,
 # so their share of that limit is pooled with this share, counted as this many classes.
 _PRIOR_DISPERSION, _PRIOR_CLASSES = 0.6, 6
-# The final model learns from more classes than a fold's. With n known classes, that widens its lead
-# over chance, on the probit scale, by about this share over sqrt(n). Fitted on validation classes.
-_REFIT_GAIN = 0.6
+# What a unit of `_ease` adds to the probit of accuracy. Fitted on validation classes.
+_EASE_GAIN = 3.0
 # Classes that are confused fail together, which adds a fifth to the variance of their mean.
 _DEPENDENCE = 1.2
 
@@ -23,7 +24,7 @@ _DEPENDENCE = 1.2
 class Estimate(NamedTuple):
     """Per-class accuracy to expect on new classes, in per cent, among ``n_candidates`` of them.
 
-    It assumes that the new classes are no harder to tell apart than the known ones.
+    It allows for how close their descriptions are to the known classes' and to each other.
 
     Attributes
     ----------
@@ -62,7 +63,11 @@ class Estimate(NamedTuple):
 
 
 def estimate_accuracy(
-    by_fold: list[np.ndarray], searched: list[HeldOut], final: list[HeldOut]
+    by_fold: list[np.ndarray],
+    searched: list[HeldOut],
+    final: list[HeldOut],
+    prototype_map: PrototypeMap | None,
+    prototypes: np.ndarray,
 ) -> Estimate:
     """Estimate from the ``final`` scores of held-out classes, which start with the search's folds.
 
@@ -79,13 +84,55 @@ def estimate_accuracy(
     luck = as_searched.mean() - honest_accuracies(by_fold).mean() / 100
     parts = (_class_accuracies(part, ~part.fitted, n_candidates) for part in final)
     accuracies = pd.concat(parts).groupby(level=0).mean().to_numpy()
-    return from_classes(accuracies, int((~searched[0].new).sum()), n_candidates, luck)
+    scaled = [scale_prototypes(prototype_map, prototypes[part.classes]) for part in final]
+    ease = np.mean([_ease(*pair, n_candidates) for pair in zip(final, scaled, strict=True)])
+    return from_classes(accuracies, n_candidates, luck, _EASE_GAIN * ease)
+
+
+def from_images(parts: list[HeldOut], offset: float) -> Estimate | None:
+    """Estimate the accuracy on known classes among all classes, from their held-out images."""
+    answers = []
+    for part in parts:
+        scores, truth = part.charged(offset).among(columns := part.fitted | part.new)
+        found = {"class": part.classes[columns][truth], "right": scores.argmax(axis=1) == truth}
+        answers.append(pd.DataFrame(found, part.rows[columns[part.truth]]))
+    images = pd.concat(answers).groupby(level=0).mean()
+    if images.empty:
+        return None
+    mean = (len(images) * images.groupby("class")["right"].mean().mean() + 0.5) / (len(images) + 1)
+    spread = np.sqrt(_DEPENDENCE * mean * (1 - mean) / (len(images) + 1))
+    return Estimate(float(100 * mean), float(100 * spread), len(parts[0].classes))
+
+
+def _ease(part: HeldOut, prototypes: np.ndarray, n_candidates: int) -> float:
+    """Say how much better placed the table's new classes are than the held-out ones.
+
+    A class's margin is the distance to its nearest rival less that to the nearest class that was
+    learnt, in units of the mean distance between known classes. Return the gain in mean margin.
+    """
+    distances, known = np.sqrt(squared_distances(prototypes, prototypes)), ~part.new
+    unit = distances[np.ix_(known, known)].sum() / known.sum() / (known.sum() - 1) or 1
+    np.fill_diagonal(distances, np.inf)
+
+    def margin(classes: np.ndarray, pool: np.ndarray, learnt: np.ndarray) -> float:
+        rivals = np.sort(distances[np.ix_(classes, pool)])[:, :-1]
+        ranks = np.arange(pool.sum())
+        is_nearest = -np.diff(chance_of_winning(ranks, len(ranks) - 1, n_candidates - 1))
+        return np.mean(rivals @ is_nearest - distances[np.ix_(classes, learnt)].min(axis=1))
+
+    if part.new.sum() < 2:
+        return 0.0
+    held_out = margin(known & ~part.fitted, ~part.fitted, part.fitted)
+    return (margin(part.new, part.new, known) - held_out) / unit
 
 
 def from_classes(
-    accuracies: np.ndarray, n_known: int, n_candidates: int, luck: float = 0.0
+    accuracies: np.ndarray, n_candidates: int, luck: float = 0.0, gain: float = 0.0
 ) -> Estimate:
-    """Predict the mean accuracy of ``n_candidates`` further classes. Accuracies are from 0 to 1."""
+    """Predict the mean accuracy of ``n_candidates`` further classes, ``gain`` probits easier.
+
+    Accuracies are from 0 to 1.
+    """
     n, mean = len(accuracies), accuracies.mean()
     limit = mean * (1 - mean)
     observed = accuracies.var() / limit if limit > 0 else _PRIOR_DISPERSION
@@ -94,14 +141,14 @@ def from_classes(
     # one (Jeffreys' prior) keeps a perfect record short of certainty.
     worth = n / dispersion
     in_folds = (worth * np.clip(mean - luck, 0, 1) + 0.5) / (worth + 1)
+    # Descriptions change nothing for a model that guesses, and never make one worse than that.
     lead = max(ndtri(in_folds) - ndtri(1 / n_candidates), 0)
-    mean = ndtr(ndtri(in_folds) + lead * _REFIT_GAIN / np.sqrt(n_known))
+    mean = ndtr(ndtri(in_folds) + max(gain * min(4 * lead, 1), -lead))
     mean = min(mean, (n + 0.5) / (n + 1))  # the next class may be the first hard one
-    # The gain is as uncertain as it is large. The cap keeps the beta distribution proper.
+    # The gain's error is half its size. The cap keeps the beta distribution proper.
     limit = mean * (1 - mean)
-    variance = (
-        _DEPENDENCE * dispersion * limit * (1 / n + 1 / n_candidates) + (mean - in_folds) ** 2
-    )
+    variance = _DEPENDENCE * dispersion * limit * (1 / n + 1 / n_candidates)
+    variance += ((mean - in_folds) / 2) ** 2
     spread = np.sqrt(min(variance, 0.6 * limit))
     return Estimate(float(100 * mean), float(100 * spread), n_candidates)
 
