@@ -172,9 +172,11 @@ def test_a_file_in_the_archive_must_have_its_own_checksum(upstream, photographs)
 
 def test_a_damaged_archive_is_not_kept(upstream, photographs):
     path = upstream.pack("cub_photographs")
-    path.write_bytes(path.read_bytes()[:700])
-    with pytest.raises(ValueError, match="arrived damaged"):
-        photographs()
+    whole = path.read_bytes()
+    for length in range(0, len(whole) // 2, 37):
+        path.write_bytes(whole[:length])
+        with pytest.raises(ValueError, match="arrived damaged"):
+            photographs()
     upstream.pack("cub_photographs")
     assert len(photographs()) == 30
 

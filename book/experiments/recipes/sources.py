@@ -3,6 +3,7 @@
 import hashlib
 import sys
 import tarfile
+import zlib
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -126,7 +127,7 @@ class Downloads:
             raise OSError(f"could not get {url} ({error})") from error
         # GitHub does not promise the same bytes each time, so only the files have checksums.
         try:
-            with tarfile.open(path, "r|gz") as archive:
+            with tarfile.open(path, "r:gz") as archive:
                 for member in archive:
                     name = member.name.partition("/")[2]
                     if (
@@ -136,7 +137,7 @@ class Downloads:
                     ):
                         (home / name).parent.mkdir(parents=True, exist_ok=True)
                         (home / name).write_bytes(file.read())
-        except tarfile.TarError as error:
+        except (tarfile.TarError, EOFError, zlib.error) as error:
             raise ValueError(f"{url} arrived damaged ({error}), and was not kept") from error
         finally:
             path.unlink()
