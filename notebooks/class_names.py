@@ -1,8 +1,8 @@
 # %% [markdown]
-# # Do attributes still matter?
+# # How far do class names go?
 #
-# Some encoders can classify pictures by class names alone. Beside such a model, is a table of
-# attributes worth writing?
+# Some encoders can classify pictures by class names alone. What do unlabelled pictures add to such
+# an encoder, and what does a table of attributes add?
 
 # %% tags=["parameters"]
 dataset = "auto"  # only `seed` acts here: the measurements need SigLIP, so all are recorded
@@ -13,66 +13,120 @@ seed = 0
 classes = None  # a CLASSES table, if `dataset` is your own FEATURES file
 
 # %%
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from IPython.display import display
 
 from book.experiments.intervals import paired
-from book.experiments.results import per_class, select
+from book.experiments.results import select
 from book.experiments.studies import class_names as study
-from book.support.prose import count, number
+from book.experiments.studies.unlabelled import FULL, LACKING, unlabelled
+from book.support.prose import number, span
 from book.support.reporting import headed
-from book.support.tables import Table, side_by_side
-from book.support.theme import BLUE, GREY, say, show, use_style
+from book.support.tables import Table
+from book.support.theme import say
 from zsl.app.names.fusion import Weights, fuse
-from zsl.app.names.wording import clean_name, is_code
-
-use_style()
 
 # %% [markdown]
 # A *vision-language encoder* puts pictures and text in one space, so it needs no training to
-# classify by names. We use [SigLIP](https://huggingface.co/google/siglip-base-patch16-224), which
-# learnt from pictures and text on the web. **It has almost surely seen these bird species, with
-# their names.** Its figures are therefore not zero-shot in the papers' sense, and must not be
-# compared with theirs. They show what to expect for classes that the web knows well.
+# classify by names. We use [SigLIP](https://huggingface.co/google/siglip-base-patch16-224), joined
+# to DINOv2, on Birds 2010. **SigLIP has almost surely seen these species, with their names.** Its
+# figures are therefore not zero-shot in the papers' sense. They show what to expect for classes
+# that the web knows well. The recorded runs used SigLIP's vectors from
+# [another build of the data](../book/data.md#how-closely-builds-agree).
 #
-# ## Using names
+# ## With no labels
 #
-# Extract features with an encoder that has a text side, alone or joined to another. `fit` and
-# `predict` then embed the names themselves, or the column `description` if the table has one.
+# [`zsl fit`](../book/commands.md#few-labels-or-none) guesses the labels, and fits the
+# [default method](default_method.py) to its guesses. Let $e_c$ be the cosine between a picture and
+# the name of class $c$, and $f_c$ the method's score. The probabilities are the softmax of
 #
-# ```bash
-# zsl extract photos -o features.npz --encoder facebook/dinov2-small \
-#     --encoder google/siglip-base-patch16-224
-# zsl fit features.npz --classes classes.csv -o model.zsl
-# zsl predict model.zsl new_photos
-# ```
+# $$
+# 100\,\frac{e_c + v^2 f_c}{1 + v^2}, \qquad v = \frac{(\sum_c n_c)^2}{C \sum_c n_c^2},
+# $$
 #
-# Here `classes.csv` needs only the column `class`. In Python, a list of names will do as the table
-# or as the candidates. Names are cleaned first, and a **code**, which only numbers its class, is
-# set aside.
+# where each of the $C$ classes has $n_c$ pictures. The *evenness* $v$ is 1 if all have equally
+# many, and 0.3 if only 30% of them have any. So the method, which favours classes with pictures,
+# counts for little when most classes have none.
+#
+# 1. The names alone give the first probabilities.
+# 2. Some names draw too many pictures. Each class's probabilities are scaled toward an equal total,
+#    by the power $v$, and each picture takes its best class. A given label always stands.
+# 3. The method is fitted on three quarters of the pictures, and scores the others afresh.
+#
+# Steps 2 and 3 run twice for each quarter, and a last fit uses the guesses whose probability is
+# above 0.7. The result is an ordinary model, which scores each new picture alone. We designed it on
+# the 150 seen classes. The 200 names below include those, and the 50 names are the unseen classes.
 
-# %%
-written = ["012.Yellow_headed_Blackbird", "killer+whale", "3-toed sloth", "sp. 17"]
-texts = [clean_name(name) for name in written]
-cleaned = pd.DataFrame({"embedded as": texts, "is a code": map(is_code, texts)}, written)
+# %% tags=["hide-input"]
+JOINED = f"{study.JOINED_TO}+siglip"
+folders = unlabelled.recorded()
+tested = select(folders, split="proposed")
 
-# %%
-Table(cleaned, "cleaned-names", "Names as they are written, and as the encoder gets them.")
+
+def gain(first, second, metric="zsl"):
+    mean, low, high = (number(end, "+.1f") for end in paired(first, second, metric))
+    return f"{mean} ({low} to {high})"
+
+
+def over_encoder(runs):
+    return gain(runs, select(runs, metric="untrained").assign(metric="accuracy"), "accuracy")
+
+
+def summary(runs):
+    means = runs.groupby("metric")["value"].mean().map("{:.1f}".format)
+    cells = [means["untrained"], means["accuracy"], over_encoder(runs)]
+    return pd.Series(cells, ["Encoder alone", "With the folder", "Gain"])
+
+
+def by_folder(rows, heading):
+    groups = rows.rename(columns={"variant": "Folder"}).groupby([heading, "Folder"], sort=False)
+    return groups.apply(summary)
+
+
+Table(
+    by_folder(tested.assign(Names=tested["x"].astype(int)), "Names"),
+    "unlabelled",
+    "Recorded per-class accuracy (%) on fresh pictures of every class, over three draws of the "
+    "unlabelled folder. Each gain has its 95% interval.",
+)
 
 # %% [markdown]
-# ## Adding the two scores
+# No accuracy can be measured without labels, so the probabilities are not calibrated on your data.
+
+# %% tags=["hide-input"]
+excess = folders[folders["variant"] != "a single picture"].pivot_table(
+    "value", ["features", "split", "x", "variant"], "metric"
+)
+say(
+    "In this page's folders, the mean probability less the accuracy ran from "
+    f"{span(excess['overconfidence'], '+.0f')} points on fresh pictures. On the folder's own "
+    "pictures, most of which were fitted on, it ran from "
+    f"{span(excess['overconfidence_in_folder'], '+.0f')}. It will be higher for names that the "
+    "encoder knows poorly."
+)
+
+# %% [markdown]
+# ## Which encoder?
 #
-# | Symbol | Meaning |
-# |---|---|
-# | $f_c$ | the method's score of a picture for class $c$, from attributes and known classes |
-# | $e_c$ | the cosine between the encoder's vectors of that picture and of the name of $c$ |
-# | $w$, $a$, $b$ | weights, fitted on classes held out from training |
+# We recommend [SigLIP 2](https://huggingface.co/google/siglip2-base-patch16-224). On the 50
+# validation classes, the two are level given a full folder, and SigLIP 2 leads without one.
+
+# %% tags=["hide-input"]
+rivals = select(folders, split="proposed-validation")
+encoders = rivals["features"].map({JOINED: "SigLIP", f"{JOINED}2": "SigLIP 2"})
+Table(
+    by_folder(rivals.assign(Encoder=encoders), "Encoder"),
+    "text_encoders",
+    "Recorded per-class accuracy (%) on the validation classes. Each encoder is joined to DINOv2.",
+)
+
+# %% [markdown]
+# ## With labels and attributes
 #
-# A seen class scores $f_c + w\,e_c$, less the [seen-class offset](calibration.py). A method is
-# better at telling seen classes from new ones than at ranking the new ones, so those are ranked by
-# weights of their own. The best of them gets the best score that the first rule gives any of them:
+# Once most pictures have labels, of ten classes or half of the table, the weights are measured. A
+# softmax regression fits them on held-out classes. A seen class then scores $f_c + w\,e_c$, less
+# the [seen-class offset](calibration.py). The new classes are ranked by weights of their own, and
+# the best of them gets the best score that the first rule gives any of them:
 #
 # $$
 # \begin{aligned}
@@ -92,119 +146,54 @@ expected = np.where(new, r - r[new].max() + (f + w * e)[new].max(), f + w * e)
 assert np.allclose(fuse(f[None], e[None], Weights(w, a, b), ~new), expected)
 
 # %% [markdown]
-# Every `fit` chooses the weights, tuned or not. It refits the method with a quarter of the known
-# classes held out, and runs a softmax regression on the two scores. A prior holds the weights
-# where classes are few. Three further rules cover tables that are not all names and attributes:
-#
-# - With no attributes, the names' vectors also serve as the method's descriptions.
+# - Names are cleaned first: `012.Yellow_headed_Blackbird` becomes "Yellow headed Blackbird".
+# - With no attributes, the names' vectors also serve as the method's prototypes.
 # - If known classes match their own names no better than shuffled ones, only the attributes count.
-# - A class with a code borrows the leading class's $e_c$, so it never loses for want of a name.
-#
-# ## Names, attributes or both
-#
-# These runs use Birds 2010, with SigLIP's features alone or joined to those of DINOv2, an encoder
-# of pictures only. *ZSL* is the accuracy among unseen classes. *H* is the harmonic mean of the
-# accuracies on seen and unseen classes, when all are candidates.
+# - A *code*, such as "sp. 17", only numbers its class. That class borrows the leading class's
+#   $e_c$, so it never loses for want of a name.
 
 # %% tags=["hide-input"]
 rows = study.class_names.recorded()
 full = rows[rows["x"].isna()]
-JOINED = f"{study.JOINED_TO}+siglip"
 alone = select(full, variant=study.UNTRAINED)
-names, attributes, both, codes = (
-    select(full, variant=variant, features=JOINED)
-    for variant in (study.NAMES, study.ATTRIBUTES, study.BOTH, study.CODES)
+names, both = (select(full, variant=given, features=JOINED) for given in (study.NAMES, study.BOTH))
+shown = headed(full, {"zsl": "ZSL", "harmonic": "H"}).rename(columns={"variant": "given"})
+shown = shown.replace({"features": {"siglip": "SigLIP", JOINED: "DINOv2 and SigLIP"}})
+table = shown.pivot_table("value", ["features", "given"], "metric", sort=False)
+Table(
+    table.map("{:.1f}".format).rename_axis(columns=None),
+    "class_names",
+    "Recorded test accuracy (%) of the tuned default method on the proposed split, with no "
+    "unlabelled picture. ZSL is the accuracy among unseen classes, and H the harmonic mean of seen "
+    "and unseen accuracy. With name vectors as attributes, the cosines are not added.",
+    "max",
 )
-is_recorded = all(len(runs) for runs in (alone, names, attributes, both, codes))
-UNRECORDED = "These runs are not recorded yet: run `make data`, then `make results`."
-
-
-def gain(first, second):
-    mean, low, high = (number(end, "+.1f") for end in paired(first, second))
-    return f"{mean} points (95% interval {low} to {high})"
-
-
-if is_recorded:
-    shown = headed(full, {"zsl": "ZSL", "harmonic": "H"}).rename(columns={"variant": "given"})
-    shown = shown.replace({"features": {"siglip": "SigLIP", JOINED: "DINOv2 and SigLIP"}})
-    table = shown.pivot_table("value", ["features", "given"], "metric", sort=False)
-    caption = (
-        "Recorded test accuracy (%) on the proposed split, of the tuned default method and of "
-        "SigLIP alone. With name vectors as attributes, the cosines are not added."
-    )
-    display(
-        Table(table.map("{:.1f}".format).rename_axis(columns=None), "class_names", caption, "max")
-    )
-    say(
-        f"Added to attributes, names change ZSL accuracy by {gain(both, attributes)}, and codes by "
-        f"{gain(codes, attributes)}."
-    )
-else:
-    say(UNRECORDED)
 
 # %% [markdown]
-# ## Where attributes help
-#
-# Attributes should help most where the encoder confuses the names. Part of such a pattern is to be
-# expected in any case, since a class near 100% can only fall.
+# Attributes mean nothing until known classes show what they look like.
 
 # %% tags=["hide-input"]
-if is_recorded:
-    [before], [after] = (per_class(select(runs, metric="zsl")) for runs in (names, both))
-    change, hardest = after - before, np.argsort(before, kind="stable")[: len(before) // 5]
-    figure, axes = plt.subplots(figsize=(4.5, 3.2))
-    axes.axhline(0, color=GREY)
-    axes.scatter(before, change, color=BLUE, alpha=0.6)
-    axes.set(xlabel="accuracy from names (%)", ylabel="gain from attributes (points)")
-    show(
-        figure,
-        "Each dot is an unseen class, on the joined features (recorded). The "
-        f"{count(len(hardest))} that names serve worst change by "
-        f"{number(change[hardest].mean(), '+.1f')} points on average, and the others by "
-        f"{number(np.delete(change, hardest).mean(), '+.1f')}.",
-        alt="Scatter plot of each class's gain from attributes against its accuracy from names.",
-    )
-
-# %% [markdown]
-# ## With few known classes
-#
-# Attributes mean nothing until known classes show what they look like. Names need no known class.
-
-# %% tags=["hide-input"]
-few = select(rows.dropna(subset="x"), metric="zsl").rename(columns={"variant": "given"})
-if len(few):
-    few = few.assign(features="DINOv2 and SigLIP", known=few["x"].map("{:.0f} classes".format))
-    caption = "ZSL accuracy (%) without tuning, and its deviation over draws of the known classes."
-    display(Table(side_by_side(few, ["known", "given"]), "few_classes", caption))
+for n_seen, few in rows.dropna(subset="x").groupby("x"):
+    change = gain(select(few, variant=study.BOTH), select(few, variant=study.NAMES))
+    say(f"With {n_seen:.0f} known classes, they change ZSL accuracy by {change} points.")
 
 # %% [markdown]
 # ## What to do
 #
-# Start with names, which cost nothing to write. Add attributes for classes that the encoder
-# confuses or cannot know, such as undescribed species or your own parts. One data set and one
-# encoder stand behind this page, so measure on your own classes with `zsl evaluate`, with and
-# without `--set use_names=false`.
-#
-# A name that looks like words but that the encoder does not know is trusted as much as the known
-# classes' names. Give such a new class a code, or a `description`.
-
+# Start with names and all the pictures that you have. Add attributes for classes that the encoder
+# confuses or cannot know, such as undescribed species. A name that looks like words is trusted even
+# if the encoder does not know it, so give such a class a code or a `description`. One data set
+# stands behind this page: label some random pictures of your own, and check the answers on those.
 
 # %% tags=["answer"]
-def score(runs, metric="zsl"):
-    return f"{select(runs, metric=metric)['value'].item():.1f}"
-
-
-if is_recorded:
-    verb = "beat" if paired(names, alone).low > 0 else "do not beat"
-    say(
-        f"Added to names, attributes change the accuracy on unseen birds by {gain(both, names)}. "
-        f"Names give {score(names)}%, attributes {score(attributes)}% and both {score(both)}% "
-        "(**recorded** on Birds 2010, proposed split).\n\n"
-        f"**With names alone we {verb} the encoder, SigLIP, among unseen classes.** Untrained, it "
-        f"scores {score(alone)}%, from which we differ by {gain(names, alone)}. Where known "
-        "classes are candidates too, we move the harmonic mean of seen and unseen accuracy "
-        f"from {score(alone, 'harmonic')} to {score(names, 'harmonic')}. SigLIP has almost surely "
-        "seen these species, so none of this is zero-shot in the papers' sense."
-    )
-else:
-    say(f"This page shows how names and attributes are combined. {UNRECORDED}")
+many, lacking = select(tested, x=200, variant=FULL), select(tested, variant=LACKING)
+before, after = summary(many).iloc[:2]
+say(
+    "**Unlabelled pictures take us past the encoder.** With 200 names and 15 unlabelled pictures "
+    f"of each, accuracy on fresh birds goes from SigLIP's {before}% to {after}%. A folder that "
+    f"lacks most classes changes it by {over_encoder(lacking)} points.\n\n"
+    f"For classes with no picture at all, names alone differ from SigLIP by {gain(names, alone)} "
+    f"points. Attributes then add {gain(both, names)}, given 150 labelled classes. All figures are "
+    "**recorded** on Birds 2010, with 95% intervals. SigLIP has almost surely seen these species, "
+    "so none of this is zero-shot in the papers' sense."
+)

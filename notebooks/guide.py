@@ -233,8 +233,8 @@ say(
 # %% [markdown]
 # ## What if I have only names?
 #
-# Add `--encoder google/siglip-base-patch16-224` to each `zsl extract`. That encoder, SigLIP, also
-# reads text, so the class tables then need only their column of names. It suits
+# Extract with `--encoder facebook/dinov2-small --encoder google/siglip2-base-patch16-224`.
+# SigLIP 2 reads text, so a list of names will do, and the pictures need no labels. It suits
 # [classes that the web knows well](class_names.py).
 #
 # ## What if my files have a mistake?

@@ -13,26 +13,29 @@ from zsl.protocol.dataset import Dataset
 
 #: Within a data set's folder. `zsl.benchmarks.feature_sets` does not look into subfolders.
 FILE = Path("vision_language", "siglip.npz")
+#: SigLIP 2's vectors, of the validation classes' training photographs alone.
+RIVAL_FILE = Path("vision_language", "siglip2_validation.npz")
 
 
-def write(folder: Path, features: Features) -> None:
+def write(path: Path, features: Features) -> None:
     """Save what `zsl.extract` made of the photographs, which are in the order of the rows."""
-    (folder / FILE).parent.mkdir(exist_ok=True)
-    with atomic(folder / FILE) as draft, draft.open("wb") as file:
+    path.parent.mkdir(exist_ok=True)
+    with atomic(path) as draft, draft.open("wb") as file:
         np.savez(file, **features.arrays())
+
+
+def joined(data: Dataset, other: Features, rows: np.ndarray | slice = slice(None)) -> Features:
+    """Join ``other`` to these ``rows`` of ``data``, as `zsl.extract` joins two encoders."""
+    own = Part(data.features, data.fingerprint(), slice(0, data.X.shape[1]))
+    X = np.hstack([unit_rows(data.X[rows]), unit_rows(other.X)], dtype=np.float32)
+    return Features(other.source, X, encoder=join([own, *parts(other.encoder)]))
 
 
 def with_siglip(data: Dataset, folder: Path) -> tuple[Dataset, Dataset]:
     """Return ``data`` with SigLIP's features in place of its own, and with the two joined."""
     siglip = read_features(folder / FILE)
-    own = Part(data.features, data.fingerprint(), slice(0, data.X.shape[1]))
-    both = np.hstack([unit_rows(data.X), unit_rows(siglip.X)], dtype=np.float32)
+    both = joined(data, siglip)
     return (
         replace(data, X=siglip.X, encoder=siglip.encoder, features="siglip"),
-        replace(
-            data,
-            X=both,
-            encoder=join([own, *parts(siglip.encoder)]),
-            features=f"{data.features}+siglip",
-        ),
+        replace(data, X=both.X, encoder=both.encoder, features=f"{data.features}+siglip"),
     )

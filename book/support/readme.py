@@ -5,6 +5,7 @@ from textwrap import fill
 
 from book.experiments import claims
 from book.experiments.results import BOOK, by_origin, published, recorded, select
+from book.experiments.studies.unlabelled import FULL, MOST
 from book.experiments.verdicts import FAILS, HOLDS, SAME, UNDECIDED, tally
 from book.support.findings import runs_behind
 from book.support.names import data_name
@@ -54,6 +55,18 @@ def beside_the_papers() -> str:
     return _table(lines)
 
 
+def without_labels() -> str:
+    """Give the accuracy from 200 names and an unlabelled folder."""
+    rows = select(recorded("unlabelled"), x=200, variant=FULL)
+    means = rows.groupby("metric")["value"].mean()
+    return fill(
+        f"With 200 bird names and {MOST} unlabelled pictures of each, `zsl fit` gets "
+        f"{means['accuracy']:.1f}% on fresh pictures, where SigLIP alone gets "
+        f"{means['untrained']:.1f}%.",
+        100,
+    )
+
+
 def verdicts() -> str:
     """Count the verdicts on the papers' own claims."""
     counts = tally(claims.STATED, runs_behind(claims.STATED))["verdict"].value_counts()
@@ -77,7 +90,14 @@ def speeds() -> str:
 
 def updated(readme: str) -> str:
     """Return the README with its generated part written afresh."""
-    parts = [accuracies(), beside_the_papers(), verdicts(), "On two cores:", speeds()]
+    parts = [
+        accuracies(),
+        beside_the_papers(),
+        verdicts(),
+        without_labels(),
+        "On two cores:",
+        speeds(),
+    ]
     return _GENERATED.sub(lambda _: "\n" + "\n\n".join(parts) + "\n\n", readme)
 
 

@@ -212,8 +212,9 @@ def test_a_pickle_runs_no_code(make, upstream, tmp_path, capsys, pinned, message
 
 
 def test_photographs_are_found_by_class_and_by_row(make, monkeypatch):
-    def colours(folder, *_, **__):
-        paths = sorted(folder.glob("*/*"))
+    def colours(source, *_, **__):
+        folder = make.root / "CUB2010" / "photographs"
+        paths = sorted(folder.glob("*/*")) if source == folder else source
         X = np.array([Image.open(path).getpixel((0, 0)) for path in paths])
         return Features(folder, X, [path.relative_to(folder).as_posix() for path in paths])
 
@@ -221,7 +222,7 @@ def test_photographs_are_found_by_class_and_by_row(make, monkeypatch):
     monkeypatch.setattr(encoders, "uncropped", lambda name, _: name)
     monkeypatch.setattr(encoders, "checked", encoders.NETWORKS.get)
     assert bird_folder(make.root) is None
-    assert make("CUB2010", "siglip") == 0
+    assert make("CUB2010", "siglip", "siglip2") == 0
     data = zsl.load_dataset("CUB2010", make.root, "dinov2_small")
     assert (len(data.trainval), len(data.test_seen), len(data.test_unseen)) == (16, 4, 10)
     assert set(data.prototypes.index[data.validation_classes]) == {"ox", "cow"}
@@ -231,6 +232,8 @@ def test_photographs_are_found_by_class_and_by_row(make, monkeypatch):
     assert len(feature_sets(make.root)) == 4  # SigLIP's vectors are not among them
     siglip = zsl.read_features(make.root / "CUB2010" / vision_language.FILE)
     np.testing.assert_array_equal(siglip.X, data.X)
+    rival = zsl.read_features(make.root / "CUB2010" / vision_language.RIVAL_FILE)
+    np.testing.assert_array_equal(rival.X, data.X[data.validation().test_unseen])
 
 
 def test_weights_of_another_checksum_are_refused(tmp_path, monkeypatch):

@@ -216,4 +216,4 @@ def test_commands_take_names_alone(data, tmp_path, monkeypatch, capsys):
     assert main(["evaluate", "all.npz", "--classes", "all.csv", "--no-tune"]) == 0
     assert ", names, " in capsys.readouterr().out
     assert main(["fit", "blind.npz", "--classes", "all.csv", "-o", "other"]) != 0
-    assert "--encoder google/siglip-base-patch16-224" in capsys.readouterr().err
+    assert "--encoder google/siglip2-base-patch16-224" in capsys.readouterr().err

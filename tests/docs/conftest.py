@@ -12,6 +12,7 @@ from tests.docs.markdown import ROOT, blocks
 from zsl.app.encoders.pretrained import IMAGE_ENCODER
 
 BIRDS = ("heron", "ibis", "egret", "curlew")
+DUAL_ENCODER = "google/siglip2-base-patch16-224"
 
 
 @pytest.fixture(scope="session")
@@ -33,6 +34,17 @@ def example_files(tmp_path_factory):
     transformers.ResNetModel(config).save_pretrained(home / IMAGE_ENCODER)
     square = {"image_processor_type": "ViTImageProcessor", "size": {"height": 16, "width": 16}}
     (home / IMAGE_ENCODER / "preprocessor_config.json").write_text(json.dumps(square))
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    text, dual = {"vocab_size": 9, "max_position_embeddings": 8, **sizes}, home / DUAL_ENCODER
+    vision = {"image_size": 16, "patch_size": 4, **sizes}
+    config = transformers.SiglipConfig(text_config=text, vision_config=vision)
+    transformers.SiglipModel(config).save_pretrained(dual)
+    (dual / "preprocessor_config.json").write_text(json.dumps(square))
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *BIRDS]
+    transformers.BertTokenizer({word: n for n, word in enumerate(words)}).save_pretrained(dual)
+    (home / "names.txt").write_text("\n".join(BIRDS))
+    shutil.copytree(home / "photos" / BIRDS[0], home / "pictures")
     return home
 
 

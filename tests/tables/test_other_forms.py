@@ -136,7 +136,7 @@ def test_no_stray_column_joins_numbered_features_in_silence(study):
 def test_labels_that_repeat_ids_are_not_joined_row_for_row(study):
     ids = [f"p{n}.jpg" for n in range(60)]
     labels = pd.DataFrame({"shot": ids[:30] * 2, "label": study.y})
-    with pytest.raises(ValueError, match="no row with the id 'p30.jpg'"):
+    with pytest.raises(ValueError, match="the id 'p0.jpg' appears twice"):
         zsl.read_features(study.X.assign(id=ids), labels)
 
 

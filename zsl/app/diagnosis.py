@@ -94,6 +94,6 @@ def better_method_lines(
     for name in sorted({"dap", DEFAULT_METHOD} - {method}):
         with suppress(ValueError), warnings.catch_warnings(action="ignore"):
             other = tune(make_model(name), data.sample(2000)).estimate
-            if other.interval[0] > max(other.chance, estimate.mean):
+            if other and other.interval[0] > max(other.chance, estimate.mean):
                 yield f"On held-out classes --method {name} does better: expect {other.mean:.0f}%."
                 return

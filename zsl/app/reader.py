@@ -15,10 +15,10 @@ from zsl.app.files.features import Features, is_unread, read_features
 from zsl.app.files.headings import FITTED
 from zsl.app.names.embedding import made_from_names, text_part, with_texts
 from zsl.app.names.wording import class_texts
+from zsl.app.tables import pairing
 from zsl.app.tables.candidates import conform
 from zsl.app.tables.class_table import ClassTable
 from zsl.app.tables.description import Description
-from zsl.app.tables.pairing import read_labelled, refuse_encoded_labels, without_held_out
 from zsl.app.tables.reading import Tidy, is_bare, is_numeric, tidy, tidy_like
 from zsl.core.arrays import as_array, as_matrix, column_names
 from zsl.core.classes import Candidates, Classes
@@ -72,34 +72,42 @@ def read_arguments(
     X: Any, y: Any, prototypes: Any, rows: np.ndarray | None = None
 ) -> tuple[np.ndarray, Any, ClassTable, Reader | None]:
     """Read the arguments of ``fit``. Categories and gaps are learnt from ``rows`` alone."""
-    if prototypes is None and (np.ndim(y) == 2 or isinstance(y, str | PathLike)):
-        y, prototypes = None, y  # fit(features, table), where the features have labels
-    X, y = read_labelled(X, y)
+    is_list = is_bare(y) and len({*y}) == len(y)
+    if prototypes is None and (is_list or np.ndim(y) == 2 or isinstance(y, str | PathLike)):
+        y, prototypes = None, y  # fit(features, table), where the features have any labels
+    X, y = pairing.read_labelled(X, y)
+    if y is None and isinstance(X, Features) and text_part(X.encoder):
+        y = np.full(len(X), "", object)
     if y is None or prototypes is None:
         raise ValueError(
             "fit needs X, y and the class table. Give scikit-learn's tools the table as "
             "params={'prototypes': table}, or in a Pipeline as STEP__prototypes=table"
         )
-    X, y = without_held_out(X, y) if rows is None else (X, y)
+    X, y = pairing.without_held_out(X, y) if rows is None else (X, y)
     refuse_gaps(X)
     features = X if isinstance(X, Features) else None
     encoder, roles = (features.encoder, features.roles) if features else (None, {})
     matrix = as_matrix(X := features.named() if features else X, "X")
-    classes = ClassTable.read(with_texts(tidy(prototypes, y), encoder))
-    labels = classes.rows_of(y, len(matrix))
-    known = np.arange(len(labels)) if rows is None else rows
-    classes = classes.learnt_from(np.unique(labels[known]))
+    table = tidy(prototypes, y)
+    y = pairing.class_labels(features, y, table) if features else y
+    classes = ClassTable.read(with_texts(table, encoder))
+    labels = classes.rows_of(y, len(matrix), blanks=True)
+    known = np.flatnonzero(labels >= 0) if rows is None else rows
+    seen = np.unique(labels[known])
+    if len(seen) < 2 or (text_part(encoder) and labels.min() < 0):  # any class may get pictures
+        seen = np.arange(len(classes.index))
+    classes = classes.learnt_from(seen)
     if features:
         refuse_wrong_order(features, labels, classes.values, known)
-    if rows is None and isinstance(classes.labels_like(y), pd.RangeIndex):
-        refuse_encoded_labels(matrix, labels, classes)
+    if rows is None and labels.min() >= 0 and isinstance(classes.labels_like(y), pd.RangeIndex):
+        pairing.refuse_encoded_labels(matrix, labels, classes)
     reader = Reader(matrix.shape[1], column_names(X), encoder, roles, classes.description)
     return matrix, y, classes, reader or None
 
 
 def read_dataset(data: Dataset) -> ClassTable:
     """Put arrays in place of the features and labels of ``data``, and return its classes."""
-    X, y = read_labelled(data.X, data.y)
+    X, y = pairing.read_labelled(data.X, data.y)
     X = replace(read_features(X if isinstance(X, Features) else as_array(X)), columns=None)
     X, table = replace(X, encoder=data.encoder or X.encoder), data.prototypes
     if data.reader and isinstance(table, pd.DataFrame) and data.reader.description.fits(table):

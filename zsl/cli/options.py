@@ -39,7 +39,7 @@ Validation = Annotated[
 ]
 Force = Annotated[bool, Option("--force", help="Replace a file of another kind.")]
 Labels = Annotated[
-    Path | None, Option(metavar="FILE", help="A table of labels, for features that have none.")
+    Path | None, Option(metavar="FILE", help="Labels for all or some rows, in place of their own.")
 ]
 Unseen = Annotated[
     list[str] | None,

@@ -41,6 +41,8 @@ def reading_lines(features: "Features", data: "LabelledFeatures", model: Any) ->
     assert isinstance(data.classes, ClassTable)
     n_known, n_classes = len(data.seen), len(data.classes.index)
     yield f"Class table: {n_known:,} known and {n_classes - n_known:,} new classes"
+    if n_missing := len(data.y) - len(data.rows):
+        yield f"  {n_missing:,} pictures have no label"
     is_embedded = (part := text_part(features.encoder)) and made_from_names(
         data.classes.columns, part
     )
@@ -76,6 +78,16 @@ def estimate_lines(known: "Estimate | None", new: "Estimate | None") -> Iterator
         yield "This may be no better than chance: add known classes, or more telling traits."
     elif new.interval[1] - new.interval[0] > _WIDE or new.interval[0] <= new.chance:
         yield "So few classes make that figure rough. `zsl predict` gives a closer one for a batch."
+
+
+def few_labels_line(n_labelled: int, probability: float, n_right: int) -> str:
+    """Say what can be known of accuracy with few labels or none."""
+    checked = f"\nOf the {n_labelled:,} with a label, {n_right:,} were named rightly when held out."
+    return (
+        "Accuracy cannot be measured with few labels or none: check some random new pictures.\n"
+        f"Held-out pictures got a mean probability of {probability:.0%}. Expect about that "
+        "accuracy only if the encoder knows these names well, and every picture shows one of them."
+    ) + (checked if n_labelled else "")
 
 
 def forecast_lines(model: Any) -> Iterator[str]:

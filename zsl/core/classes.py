@@ -58,8 +58,13 @@ class Classes:
         by_number = as_array(labels).dtype.kind in "iuf" and not isinstance(self.index[0], Real)
         return pd.RangeIndex(len(self.index)) if by_number else self.index
 
-    def rows_of(self, labels: Any, n_samples: int | None = None) -> np.ndarray:
-        """Find each label's row. Whole numbers are row numbers unless the index is numeric."""
+    def rows_of(
+        self, labels: Any, n_samples: int | None = None, blanks: bool = False
+    ) -> np.ndarray:
+        """Find each label's row. Whole numbers are row numbers unless the index is numeric.
+
+        With ``blanks``, a missing label, which is None, NaN or "", gets -1.
+        """
         labels = as_array(labels)
         if labels.ndim == 2 and labels.shape[1] == 1:
             labels = labels[:, 0]
@@ -73,8 +78,9 @@ class Classes:
         if (rows < 0).any() and labels.dtype.kind in "OUT":
             codes, distinct = pd.factorize(labels.astype(object), use_na_sentinel=False)
             rows = positions(list(map(str, distinct)), list(map(str, index)))[codes]
-        if (rows < 0).any():
-            label = labels[rows < 0].tolist()[0]
+        for label in pd.unique(labels[rows < 0]).tolist():
+            if blanks and (pd.isna(label) or label == ""):
+                continue
             hint = suggest(label, index) if isinstance(label, str) else f" of {len(index)} rows"
             raise ValueError(f"label {label!r} has no row in the class table{hint}")
         return rows

@@ -187,6 +187,8 @@ class ZeroShotEstimator(ClassifierMixin, Learnt, Parameters):
             The features (n, d), or what `zsl.extract` or `zsl.read_features` returned.
         y : array of shape (n,), optional
             Row numbers of ``prototypes``, or its index labels. By default, the labels in ``X``.
+            None or "" marks a row with no label. The default method learns from such rows, even if
+            there are no others, given features whose encoder has a text side.
         prototypes : array, DataFrame or path
             The class table (n_classes, k), as for `zsl.read_classes`. Classes without an image take
             no part in learning, and are the new classes among the default candidates.
@@ -204,7 +206,8 @@ class ZeroShotEstimator(ClassifierMixin, Learnt, Parameters):
         >>> model.predict([[0.9, 1]]).tolist()
         ['zebra']
         """
-        data = LabelledFeatures.of(X, y, prototypes)
+        if (data := LabelledFeatures.of(X, y, prototypes).completed_for(self)) is None:
+            return self
         self._learn_from(data)
         if data.reader and self.use_names:
             self.name_evidence_ = seam.names().weigh_names(self, data)

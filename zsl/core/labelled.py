@@ -29,7 +29,7 @@ class LabelledFeatures:
     """
 
     X: np.ndarray
-    y: np.ndarray  # a row of `classes` for every row of X
+    y: np.ndarray  # a row of `classes` for every row of X, or -1 where it has no label
     classes: Classes
     class_labels: pd.Index  # what the caller's y calls each row of `classes`
     parts: dict[Any, np.ndarray]
@@ -47,12 +47,17 @@ class LabelledFeatures:
             return X
         is_labels = not (y is None or isinstance(y, str | PathLike | pd.DataFrame))
         if is_array(X) and is_labels and is_complete(prototypes):
-            classes, reader = Classes.of(prototypes), None
+            X, classes, reader = as_matrix(X, "X"), Classes.of(prototypes), None
+            numbers = classes.rows_of(y, len(X))
         else:
             X, y, classes, reader = seam.reader().read_arguments(X, y, prototypes, rows)
-        X = as_matrix(X, "X")
-        parts = {"all": np.arange(len(X)) if rows is None else rows}
-        return cls(X, classes.rows_of(y, len(X)), classes, classes.labels_like(y), parts, reader)
+            numbers = classes.rows_of(y, len(X), blanks=True)
+        parts = {"all": np.flatnonzero(numbers >= 0) if rows is None else rows}
+        return cls(X, numbers, classes, classes.labels_like(y), parts, reader)
+
+    def completed_for(self, model: Any) -> "LabelledFeatures | None":
+        """Guess any missing labels. If labels are few, fit ``model`` too, and return None."""
+        return seam.unlabelled().learn(model, self) if self.reader or self.y.min() < 0 else self
 
     def sample(self, size: int = 0) -> "LabelledFeatures":
         """Copy ``size`` random rows in use: by default a block of them, and at least 1,000."""

@@ -21,6 +21,13 @@ def names() -> ModuleType:
     return weights
 
 
+def unlabelled() -> ModuleType:
+    """Return the functions that learn from class names where labels are few or missing."""
+    from zsl.app.names import unlabelled
+
+    return unlabelled
+
+
 def confidence() -> ModuleType:
     """Return the functions that give probabilities, unfamiliar rows and the accuracy to expect."""
     from zsl.app.confidence import measuring

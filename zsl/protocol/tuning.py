@@ -33,8 +33,9 @@ class Tuning:
         A clone with the chosen settings, refitted on all the classes.
     trials : DataFrame
         Each trial's settings, and its ``accuracy`` on the held-out classes.
-    estimate : Estimate
+    estimate : Estimate or None
         The accuracy to expect on new classes. Unlike the best trial's, it allows for the search.
+        With class names and few labels or none, nothing is searched and there is no estimate.
     """
 
     model: ZeroShotEstimator
@@ -98,12 +99,14 @@ def tune(
     >>> tuning.trials["lambda1"].tolist()
     [0.1, 10.0]
     """
-    data = LabelledFeatures.of(X, y, prototypes)
+    given = LabelledFeatures.of(X, y, prototypes)
     model = seeded(model, seed, pinned)
     check_settings(model, all_settings(model))
-    declared(model, "check_size")(len(data.seen), data.X.shape[1])
+    declared(model, "check_size")(len(given.seen), given.X.shape[1])
     fixed = fixed_settings(model, pinned)
     settings = list_settings(model, space, fixed)
+    if (data := given.completed_for(model)) is None:
+        return Tuning(model, pd.DataFrame(), None)
     data, by_fold, found = search(model, data, settings, validation_classes, seed)
     accuracies, searched = np.hstack(by_fold), found.held_out[: len(by_fold)]
     chosen = settings[_choose(model, settings, accuracies)]

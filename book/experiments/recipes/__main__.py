@@ -29,6 +29,7 @@ RECIPES: dict[str, Callable[[Root], None]] = {
     "AWA1": awa.build,
     "CUB2010": cub2010.build,
     "siglip": cub2010.build_siglip,
+    "siglip2": cub2010.build_siglip2,
 }
 
 

@@ -1,6 +1,7 @@
 """CUB-200-2010: the photographs, their features, and splits with CUB-200-2011's classes."""
 
 import shutil
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -30,7 +31,20 @@ def build_siglip(root: Root) -> None:
     lay_out(root)
     if root.lacks(f"CUB2010/{vision_language.FILE}"):
         features = _encode(root, encoders.checked("siglip").name)
-        vision_language.write(root.folder / "CUB2010", features)
+        vision_language.write(root.folder / "CUB2010" / vision_language.FILE, features)
+
+
+def build_siglip2(root: Root) -> None:
+    """Encode the validation classes' training photographs, on which the encoders are compared."""
+    lay_out(root)
+    if root.lacks(f"CUB2010/{vision_language.RIVAL_FILE}"):
+        names = np.array(photograph_names())[_proposed_split(root)["val"]]
+        paths = [root.folder / PHOTOGRAPHS / name for name in names]
+        features = _extract(root, paths, encoders.checked("siglip2").name)
+        if features.skipped:
+            raise ValueError(f"cannot read {min(features.skipped.values())}")
+        path = root.folder / "CUB2010" / vision_language.RIVAL_FILE
+        vision_language.write(path, replace(features, ids=names.tolist()))
 
 
 def lay_out(root: Root) -> None:
@@ -56,6 +70,10 @@ def _labels(root: Root) -> np.ndarray:
 
 
 def _write_proposed_split(root: Root, path: Path) -> None:
+    root.save_split(path, "CUB", **_proposed_split(root))
+
+
+def _proposed_split(root: Root) -> dict[str, np.ndarray]:
     """Hold out xlsa17's test and validation classes, and a random fifth of each seen class."""
     y, classes = _labels(root), root.classes("CUB")
     unseen, validation = (
@@ -68,15 +86,20 @@ def _write_proposed_split(root: Root, path: Path) -> None:
         test_seen[rows[: round(len(rows) / 5)]] = True
     trainval = ~unseen & ~test_seen
     parts = {"train": trainval & ~validation, "val": trainval & validation, "trainval": trainval}
-    root.save_split(path, "CUB", **parts, test_seen=test_seen, test_unseen=unseen)
+    return parts | {"test_seen": test_seen, "test_unseen": unseen}
+
+
+def _extract(root: Root, source: Path | list[Path], encoder: str) -> Features:
+    """Encode in float32. Vectors are kept as they come, so an interrupted pass resumes."""
+    root.downloads.folder.mkdir(parents=True, exist_ok=True)
+    cache = root.downloads.folder / "vectors.sqlite"
+    return zsl.extract(source, encoder, bfloat16=False, cache=cache)
 
 
 def _encode(root: Root, encoder: str) -> Features:
-    """Encode every photograph. Vectors are kept as they come, so an interrupted pass resumes."""
+    """Encode every photograph."""
     folder = root.folder / PHOTOGRAPHS
-    root.downloads.folder.mkdir(parents=True, exist_ok=True)
-    cache = root.downloads.folder / "vectors.sqlite"
-    features = zsl.extract(folder, encoder, bfloat16=False, cache=cache)
+    features = _extract(root, folder, encoder)
     if features.ids != photograph_names():
         raise ValueError(f"{folder} no longer holds just CUB-200-2010's photographs: move it away")
     return features

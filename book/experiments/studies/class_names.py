@@ -1,6 +1,6 @@
 """What attributes add to a vision-language encoder's knowledge of the class names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -26,15 +26,19 @@ HALF_CODES, CODES = "attributes, half the names", "attributes, codes for names"
 FEW_CLASSES = (10, 30)
 
 
-def untrained(data: Dataset) -> Record:
-    """Choose the name with the best cosine, as a user of the encoder alone would."""
-    part = text_part(data.encoder)
+def name_cosines(X: np.ndarray, encoder: str | None, names: Iterable[str]) -> np.ndarray:
+    """Score pictures against names, as a user of the encoder alone would."""
+    part = text_part(encoder)
     assert part is not None
-    vectors = embed_names(part, class_texts(data.prototypes.index, {}))
-    scores, new = unit_rows(data.X[:, part.columns]) @ vectors.T, data.unseen_classes
+    return unit_rows(X[:, part.columns]) @ embed_names(part, class_texts(names, {})).T
+
+
+def untrained(data: Dataset) -> Record:
+    """Choose the name with the best cosine."""
+    scores, new = name_cosines(data.X, data.encoder, data.prototypes.index), data.unseen_classes
     best, truth = new[scores[data.test_unseen][:, new].argmax(axis=1)], data.y[data.test_unseen]
     rows = np.append(data.test_seen, data.test_unseen)
-    margins = Margins.of(scores[rows], data.y[rows], ~np.isin(np.arange(len(vectors)), new))
+    margins = Margins.of(scores[rows], data.y[rows], ~np.isin(np.arange(scores.shape[1]), new))
     metrics = {"zsl": class_accuracies(truth, best == truth), "harmonic": margins.accuracies(0)[2]}
     return Record("cosine", metrics, UNTRAINED, semantics=NAMES)
 

@@ -1,6 +1,7 @@
 """Users' feature files: tables, NumPy and MATLAB."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from zsl.app.encoders.identity import parts
 from zsl.app.files.array_files import (
     FORMAT_VERSION,
     check_version,
@@ -115,11 +117,11 @@ def read_features(
 
     Parameters
     ----------
-    features : path, DataFrame or array
-        A row for each image.
+    features : path, list of paths, DataFrame or array
+        A row for each image. An id that several files share becomes ``FILE/ID``.
     labels : path or DataFrame, optional
         A table with the column ``label``, joined by the rows' ids if both sides have some; or a
-        .npy file with a label for each row.
+        .npy file with a label for each row. A row that it does not list keeps any label of its own.
     width : int, optional
         The number of features, which tells which way round a MATLAB matrix without labels is.
     columns : dict, optional
@@ -142,6 +144,11 @@ def read_features(
     >>> read.labels, read.columns
     (['jay', 'wren'], ['f'])
     """
+    if isinstance(features, list) and features and isinstance(features[0], str | PathLike):
+        files = (
+            read_features(path, None, width, columns, encoding) for path in dict.fromkeys(features)
+        )
+        features = _stacked([*files]) if len({*features}) > 1 else features[0]
     labels = None if labels is None else read_labels(labels, encoding)
     is_path = isinstance(features, str | PathLike)
     is_table = is_path and Path(features).suffix.lower() in TABLE_SUFFIXES
@@ -155,9 +162,26 @@ def read_features(
         return features
     ids = {"id": features.ids} if features.ids else {}
     joined = join_labels(labels, ids, len(features), str(features.source), columns)
-    return replace(
-        features, ids=features.ids or joined.ids, labels=joined.labels, guess=joined.guess
-    )
+    labels = joined.over(features.labels).labels
+    return replace(features, ids=features.ids or joined.ids, labels=labels, guess=joined.guess)
+
+
+def _stacked(files: list[Features]) -> Features:
+    first, counts = files[0], Counter(name for file in files for name in set(file.ids or ()))
+    blocks, ids, labels, rows = [], [], [], []
+    for file in files:
+        if [p.digest for p in parts(file.encoder)] != [p.digest for p in parts(first.encoder)]:
+            raise ValueError(f"{first.source} and {file.source} come from different encoders")
+        if file.shape[1] != first.shape[1] or {*(file.columns or ())} != {*(first.columns or ())}:
+            raise ValueError(f"{first.source} and {file.source} have different columns")
+        blocks.append(file.named()[first.columns] if file.columns else file.X)
+        rows.append(np.arange(1, len(file) + 1) if file.rows is None else file.rows)
+        own, prefix = file.ids or list(map(str, rows[-1])), f"{file.source.as_posix()}/"
+        ids += [name if file.ids and counts[name] == 1 else prefix + name for name in own]
+        labels += file.labels or [""] * len(file)
+    source = Path(" + ".join(str(file.source) for file in files))
+    stacked = replace(first, source=source, X=np.vstack(blocks), rows=np.concatenate(rows))
+    return replace(stacked, ids=ids if counts else None, labels=labels if any(labels) else None)
 
 
 def _from_array_file(path: Path, width: int | None) -> Features:
@@ -186,7 +210,7 @@ def _from_table(sheet: Sheet, labels: Any, columns: Roles | None) -> Features:
     joined = Joined([] if found.label is None else sheet.text(found.label))
     names = list(filter(None, [*ids.values(), joined.labels]))
     if labels is not None:
-        joined = join_labels(labels, ids, len(sheet.rows), sheet.where, columns)
+        joined = join_labels(labels, ids, len(sheet.rows), sheet.where, columns).over(joined.labels)
         found = FeatureColumns.of(sheet, roles, joined.labels)
     X = feature_matrix(sheet, found.features, roles)
     if names:

@@ -11,7 +11,7 @@ from zsl.app.files.array_files import as_texts, read_npy
 from zsl.app.files.cells import Sheet
 from zsl.app.files.headings import CLASSES, NOTES, Roles, assign, first_of, is_id, option
 from zsl.app.files.rows import UNHEADED
-from zsl.core.spelling import key, listed, positions
+from zsl.core.spelling import key, listed, positions, respell
 
 # Columns of text, by their headings.
 Texts = Mapping[str, list[str]]
@@ -20,9 +20,14 @@ Texts = Mapping[str, list[str]]
 class Joined(NamedTuple):
     """Each row's label and id. ``guess`` is the labels' heading if only their order joined them."""
 
-    labels: list[str]
+    labels: list[Any]
     ids: list[str] | None = None
     guess: str | None = None
+
+    def over(self, own: list[str] | None) -> "Joined":
+        """Keep the ``own`` label of each row that was not listed, and so has None."""
+        pairs = zip(self.labels, own or [""] * len(self.labels), strict=True)
+        return self._replace(labels=[old if new is None else new for new, old in pairs])
 
 
 def read_labels(labels: Any, encoding: str | None) -> Sheet:
@@ -89,18 +94,22 @@ def _by_id(where: str, labels: list[str], ours: Texts, theirs: Texts, source: st
     orders = {(a, b): positions(ours[a], theirs[b]) for a in ours for b in theirs}
     own, other = max(orders, key=lambda pair: ((orders[pair] >= 0).mean(), pair[0] == pair[1]))
     order, cells = orders[own, other], pd.Index(theirs[other])
-    if order.min() < 0:
-        raise ValueError(
-            f"{where} has no row with the id {ours[own][order.argmin()]!r} of {source}: its "
-            f"column {other!r} holds {cells[0]!r} and the like. Make them match or, to join row "
-            f"for row, give {option(other, 'ignore')}"
-        )
+    if not cells.is_unique:
+        raise ValueError(f"{where}: the id {cells[cells.duplicated()][0]!r} appears twice")
+    if order.min() < 0:  # labels for some of the rows, if every one of them finds its row
+        places = dict(zip(respell(cells, ours[own]), range(len(cells)), strict=True))
+        for stray in sorted(places.keys() - ours[own])[:1]:
+            meant = listed(repr(name) for name in ours[own] if name.endswith(f"/{stray}"))
+            raise ValueError(
+                f"{where} has no row with the id {ours[own][order.argmin()]!r} of {source}, which "
+                f"lacks the {stray!r} of its column {other!r}{meant and f' (write {meant})'}. Make "
+                f"them match or, to join row for row, give {option(other, 'ignore')}"
+            )
+        order = np.array([places.get(name, -1) for name in ours[own]])
     for (_, rival), found in orders.items():
         if own != other and found.min() >= 0 and not np.array_equal(found, order):
             raise ValueError(
                 f"{where}: both {other!r} and {rival!r} could hold the ids of {source}; say "
                 f"which with {option(other, 'id')}"
             )
-    if not cells.is_unique:
-        raise ValueError(f"{where}: the id {cells[cells.duplicated()][0]!r} appears twice")
-    return Joined([labels[row] for row in order], ours[own])
+    return Joined([labels[row] if row >= 0 else None for row in order], ours[own])

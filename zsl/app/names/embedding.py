@@ -15,7 +15,7 @@ from zsl.core.spelling import respell
 _NEEDS_TEXT_SIDE = (
     "the class table has names but no columns of numbers or categories, and the features' encoder "
     "cannot embed names. Make the features with one that can, alone or as a further --encoder: "
-    "`zsl extract PICTURES -o FEATURES --encoder google/siglip-base-patch16-224`. Without "
+    "`zsl extract PICTURES -o FEATURES --encoder google/siglip2-base-patch16-224`. Without "
     "pictures, `zsl extract CLASSES -o vectors.csv` makes a much weaker table from the names"
 )
 

@@ -24,12 +24,15 @@ class NameEvidence:
         What that encoder has embedded. Empty where the table itself consists of those vectors.
     weights : tuple of float
         The fields of `Weights`.
+    held_out : (float, int), optional
+        With few labels: held-out pictures' mean probability, and how many matched their labels.
     """
 
     encoder: str
     texts: list[str]
     vectors: np.ndarray
     weights: tuple[float, ...] = ()
+    held_out: tuple[float, int] | None = None
 
     def matcher(self, candidates: Candidates) -> Callable[[np.ndarray], np.ndarray]:
         """Return a function from raw features to their cosines (n, n_classes) with the names.

@@ -62,14 +62,11 @@ def _added(scores: np.ndarray, evidence: np.ndarray) -> np.ndarray:
     return scores + np.where(named, evidence, np.take_along_axis(evidence, winners[:, None], 1))
 
 
-def choose_weights(
-    folds: Sequence[Scored], spreads: np.ndarray, names_alone: bool
-) -> tuple[Weights, float]:
+def choose_weights(folds: Sequence[Scored], spreads: np.ndarray, names_alone: bool) -> Weights:
     """Fit both scores' coefficients by softmax regression: among all classes, then the new ones.
 
     ``spreads`` holds the usual standard deviation of each score across classes. Few held-out
-    classes move the coefficients little from their priors. Also returns the sharpness that turns
-    fused scores into probabilities.
+    classes move the coefficients little from their priors.
     """
     among_all, among_new = [], []
     for fold in folds:
@@ -83,7 +80,7 @@ def choose_weights(
     change = np.array([_METHOD_SHARE_FROM_NAMES if names_alone else _METHOD_SHARE, _NAMES_GROWTH])
     new = softmax_regression(among_new, worth, both * change, _CHANGE_SPREAD)
     method, names = both / spreads
-    return Weights(*map(float, np.append(names, new / spreads) / method)), float(method)
+    return Weights(*map(float, np.append(names, new / spreads) / method))
 
 
 def softmax_regression(

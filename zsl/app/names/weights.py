@@ -28,26 +28,36 @@ from zsl.protocol.tuning import Search
 _TESTED_IMAGES, _TESTED_CLASSES = 8, 200
 
 
+def evidence_of(data: LabelledFeatures) -> tuple[NameEvidence, np.ndarray]:
+    """Embed the table's names, with no weights yet. Also return the classes that have one."""
+    part, texts = text_part(data.reader.encoder), data.reader.texts(data.classes)
+    assert part is not None
+    alone = made_from_names(data.classes.columns, part)
+    named = np.flatnonzero([alone or not is_code(text) for text in texts])
+    stored = [] if alone else [texts[row] for row in named]
+    return NameEvidence(data.reader.encoder, stored, embed_names(part, stored)), named
+
+
+def match_known(evidence: NameEvidence, data: LabelledFeatures, tested: np.ndarray) -> Any:
+    """Return some rows of the ``tested`` classes, their cosines, and whether the names fit."""
+    labels = data.y[data.rows]
+    rows = data.rows[np.isin(labels, tested) & (rank_within_class(labels, 0) < _TESTED_IMAGES)]
+    cosines = evidence.matcher(candidates_of(data, tested, False))(data.X[rows])
+    means = np.stack([cosines[data.y[rows] == number].mean(axis=0) for number in tested])
+    return rows, cosines, names_fit(means)
+
+
 def weigh_names(model: Any, data: LabelledFeatures) -> NameEvidence | None:
     """Weigh names for a model that has learnt from ``data``, or return None if they are no use."""
     if (part := text_part(data.reader.encoder)) is None:
         return None
     if model._has_own_fit and not _passed_on_unchanged(model, data):
         return None
-    classes, texts = data.classes, data.reader.texts(data.classes)
-    alone = made_from_names(classes.columns, part)
-    usable = np.flatnonzero([alone or not is_code(text) for text in texts])
-    tested = evenly(np.intersect1d(data.seen, usable), _TESTED_CLASSES)
-    if len(tested) < 2:
+    (evidence, named), alone = evidence_of(data), made_from_names(data.classes.columns, part)
+    if len(tested := evenly(np.intersect1d(data.seen, named), _TESTED_CLASSES)) < 2:
         return None
-    stored = [] if alone else [texts[row] for row in usable]
-    evidence = NameEvidence(data.reader.encoder, stored, embed_names(part, stored))
-
-    labels = data.y[data.rows]
-    rows = data.rows[np.isin(labels, tested) & (rank_within_class(labels, 0) < _TESTED_IMAGES)]
-    truth = np.searchsorted(tested, data.y[rows])
-    cosines = evidence.matcher(_candidates(data, tested, np.full(len(tested), -1)))(data.X[rows])
-    if not names_fit(np.stack([cosines[truth == n].mean(axis=0) for n in range(len(tested))])):
+    rows, cosines, fit = match_known(evidence, data, tested)
+    if not fit:
         if not alone:
             return None
         warnings.warn(
@@ -57,10 +67,12 @@ def weigh_names(model: Any, data: LabelledFeatures) -> NameEvidence | None:
         )
 
     method = with_offset(model, 0.0)
-    spreads = [spread([(s, truth)]) for s in (_scores(method, data, rows, tested), cosines)]
+    spreads = [
+        spread([(s, data.y[rows])]) for s in (scores_of(method, data, rows, tested), cosines)
+    ]
     parts = [found for fold in _folds(model, data) if (found := _held_out(method, fold))]
-    scored = [named for found in parts if (named := _named(evidence, data, found))]
-    return replace(evidence, weights=tuple(choose_weights(scored, np.array(spreads), alone)[0]))
+    scored = [one for found in parts if (one := _named(evidence, data, found))]
+    return replace(evidence, weights=tuple(choose_weights(scored, np.array(spreads), alone)))
 
 
 def _passed_on_unchanged(model: Any, data: LabelledFeatures) -> bool:
@@ -80,7 +92,7 @@ def with_names(model: Any, data: LabelledFeatures, found: Search) -> Search:
         return found
 
     def add(part: HeldOut) -> HeldOut:
-        candidates = _candidates(data, part.classes, part.fitted - 1)
+        candidates = candidates_of(data, part.classes, part.fitted)
         [scores] = model.name_evidence_.add_to([part.scores], [data.X[part.rows]], candidates)
         return replace(part, scores=scores)
 
@@ -95,7 +107,7 @@ def with_names(model: Any, data: LabelledFeatures, found: Search) -> Search:
 
 def _named(evidence: NameEvidence, data: LabelledFeatures, part: HeldOut) -> Scored | None:
     """Keep the classes that have a name, unless no held-out one has."""
-    cosines = evidence.matcher(_candidates(data, part.classes, part.fitted - 1))(data.X[part.rows])
+    cosines = evidence.matcher(candidates_of(data, part.classes, part.fitted))(data.X[part.rows])
     named = ~np.isnan(cosines[0])
     scores, truth = part.among(named)
     if part.fitted[named][truth].all():
@@ -116,16 +128,17 @@ def _held_out(method: Any, fold: Fold) -> HeldOut | None:
     classes = classes[np.isin(classes, fold.classes)]
     with suppress(FloatingPointError, ValueError):
         trial._learn_from(fold.fitted)
-        scores = _scores(trial, fold.fitted, fold.rows[rows], classes)
+        scores = scores_of(trial, fold.fitted, fold.rows[rows], classes)
         return HeldOut.of(fold, rows, classes, scores, np.isin(classes, fold.fitted.seen))
     return None
 
 
-def _scores(model: Any, data: LabelledFeatures, rows: np.ndarray, among: np.ndarray) -> np.ndarray:
-    candidates = _candidates(data, among, data.seen_numbers(among))
-    return np.concatenate(list(model._scores(data.X, candidates, rows)))
+def scores_of(model: Any, data: LabelledFeatures, rows: np.ndarray, among: np.ndarray) -> Any:
+    """Score ``rows`` against these classes, by a model that has learnt from ``data``."""
+    return np.concatenate(list(model._scores(data.X, candidates_of(data, among, True), rows)))
 
 
-def _candidates(data: LabelledFeatures, rows: np.ndarray, matches: np.ndarray) -> Candidates:
-    classes = data.classes.take(rows)
+def candidates_of(data: LabelledFeatures, rows: np.ndarray, seen: np.ndarray | bool) -> Candidates:
+    """Return these rows of the class table as candidates, of which only ``seen`` may be seen."""
+    classes, matches = data.classes.take(rows), np.where(seen, data.seen_numbers(rows), -1)
     return Candidates(classes, matches, data.reader.texts(classes))

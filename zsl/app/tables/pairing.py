@@ -1,5 +1,8 @@
 """Pair features with labels and a class table, each as an array, a data frame or a path."""
 
+import warnings
+from dataclasses import replace
+from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,14 +11,14 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist
 
-from zsl.app.files.cells import Sheet
 from zsl.app.files.features import Features, is_unread, read_features
-from zsl.app.files.headings import Roles, check_named, option
+from zsl.app.files.headings import Roles, check_named, is_special, option
 from zsl.app.files.pictures import training_rows
-from zsl.app.tables.reading import Tidy, tidy, tidy_sheet
+from zsl.app.names.embedding import text_part
+from zsl.app.tables.reading import Tidy, class_sheet, tidy, tidy_sheet
 from zsl.core.arrays import as_array, evenly
 from zsl.core.classes import Classes
-from zsl.core.spelling import key, positions, suggest
+from zsl.core.spelling import key, listed, positions, suggest
 
 
 def read_labelled(X: Any, y: Any) -> tuple[Any, Any]:
@@ -39,6 +42,31 @@ def without_held_out(X: Any, y: Any) -> tuple[Any, Any]:
         return X, y
     kept = training_rows(X.ids, X.labels or ())
     return (X, y) if kept.all() else (X[kept], np.asarray(y)[kept])
+
+
+def class_labels(features: Features, y: Any, classes: Tidy) -> Any:
+    """Where names can stand in for labels, blank those that are only folders, such as a site's.
+
+    A folder whose name is near a class's keeps its label, and so is reported as misspelt.
+    """
+    if not (text_part(features.encoder) and isinstance(table := classes.table, pd.DataFrame)):
+        return y
+    y, names = as_array(y), list(map(str, table.index))
+    paths = (map(str.strip, path.split("/")[:-1]) for path in features.ids or ())
+    is_folder = np.array([label in path for label, path in zip(y, paths, strict=False)], bool)
+    folders = pd.unique(y[np.flatnonzero(is_folder)]).tolist()
+    nearness, keys = 0.6 if (positions(folders, names) >= 0).any() else 0.8, [*map(key, names)]
+    if places := [name for name in folders if not get_close_matches(key(name), keys, 1, nearness)]:
+        message = f"these folders name no class, so their pictures have no label: {listed(places)}"
+        warnings.warn(message, stacklevel=2)
+        y = np.where(is_folder & np.isin(y, places), "", y)
+    heading = classes.description.name_column or "class"
+    if not (table.shape[1] or is_special(heading) or any(y)):
+        raise ValueError(
+            f"{heading!r} may be the class table's heading or its first class: make the first row "
+            "'class', or list the names alone in a .txt file"
+        )
+    return y
 
 
 def refuse_encoded_labels(X: np.ndarray, y: np.ndarray, classes: Classes) -> None:
@@ -81,35 +109,42 @@ def read_training(
     columns: Roles | None = None,
     encoding: str | None = None,
     whole: bool = False,
+    blanks: bool = False,
 ) -> tuple[Features, np.ndarray, Tidy]:
     """Return the features, their labels as the class table spells them, and that table.
 
     ``columns`` corrects the roles of columns in any of the tables. ``whole`` keeps ``test/`` too.
+    With ``blanks``, a row that has no label gets "".
     """
     known = read_features(features, labels, columns=columns, encoding=encoding)
+    if known.labels is None and blanks and text_part(known.encoder):
+        known = replace(known, labels=[""] * len(known))
     if known.labels is None:
         raise ValueError(
             f"{known.source} has no labels: add a column or array named 'label', name the column "
             f"with {option('NAME', 'label')}, give a table of them with --labels, or extract from "
-            "a folder with one subfolder for each class"
+            "a folder with one subfolder for each class. `zsl fit` needs no labels if an encoder "
+            "has a text side"
         )
     known = known if whole else without_held_out(known, known.labels)[0]
-    codes, names = pd.factorize(np.array(known.labels, object))
+    names = pd.unique(y := np.array(known.labels, object))
     is_file = not isinstance(classes, pd.DataFrame)
     headings = [*known.roles, *(known.columns or ())]
     if is_file and Path(classes).suffix.lower() == ".npy":
         table, description = tidy(classes, names)
     else:
-        sheet = Sheet.of(classes, "the class table", encoding)
+        sheet = class_sheet(classes, "the class table", encoding)
         headings += sheet.headings
         table, description = tidy_sheet(sheet, columns, is_file, [name for name in names if name])
     if labels is None:  # otherwise a column may be in the table of labels
         check_named(columns, headings)
     # Sorted, so that seeded splits do not depend on the order of the table's rows.
     table = table.rename(index=str).sort_index(key=lambda index: index.map(key))
-    rows = positions(names, table.index.tolist())
-    faults = []
-    for code in np.flatnonzero(rows < 0)[:50]:
+    if blanks:
+        y = class_labels(known, y, Tidy(table, description))
+    codes, names = pd.factorize(y)
+    rows, faults = positions(names, table.index.tolist()), []
+    for code in (wrong := np.flatnonzero((rows < 0) & ~(blanks & (names == ""))))[:50]:
         first, label = int(np.argmax(codes == code)), names[code]
         place = f"row {first + 1 if known.rows is None else known.rows[first]}"
         place += f" ({known.ids[first]})" if known.ids else ""
@@ -118,6 +153,7 @@ def read_training(
         faults.append(f"{place} has the label {label!r}{suggest(label, table.index)}")
     if faults:
         where = classes if is_file else "the class table"
-        summary = f"{(rows < 0).sum()} label(s) name no class in {where}"
+        summary = f"{len(wrong)} label(s) name no class in {where}"
         raise ValueError(f"{known.source}: {summary}: {'; '.join(faults)}")
-    return known, table.index.to_numpy(object)[rows[codes]], Tidy(table, description)
+    y = np.append(table.index.to_numpy(object), "")[rows[codes]]
+    return replace(known, labels=y.tolist()), y, Tidy(table, description)

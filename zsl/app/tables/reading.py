@@ -1,5 +1,6 @@
 """Read a class table as people keep it, and work out its `Description`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -11,7 +12,8 @@ import pandas as pd
 
 from zsl.app.files.array_files import read_npy
 from zsl.app.files.cells import Sheet
-from zsl.app.files.headings import Roles, assign, check_named, is_special
+from zsl.app.files.headings import NAMES, Roles, assign, check_named, is_special
+from zsl.app.files.rows import as_utf8
 from zsl.app.files.summaries import refuse_summaries
 from zsl.app.tables import naming
 from zsl.app.tables.columns import read_columns
@@ -23,6 +25,8 @@ from zsl.disk.cell_text import cell_text
 
 # The names of the rows of a .npy file.
 _NUMBERED_FROM = {0: "row numbers from 0", 1: "row numbers from 1"}
+# What parts the columns of a table. A comma and a space may be in a name, as in "Crow, hooded".
+_COLUMNS = re.compile(r"\S *[\t;|]\s*\S|,\S|(,| [-+\d.e]+) +[-+.]?\d")
 
 
 class Tidy(NamedTuple):
@@ -64,7 +68,7 @@ def read_classes(
     """
     if not isinstance(table, pd.DataFrame) and Path(table).suffix.lower() == ".npy":
         return tidy(table).table
-    sheet = Sheet.of(table, "the class table", encoding)
+    sheet = class_sheet(table, "the class table", encoding)
     check_named(columns, sheet.headings)
     frame, found = tidy_sheet(sheet, columns, is_file=not isinstance(table, pd.DataFrame))
     categories = {name: "category" for name, kind in found.kinds.items() if kind == "category"}
@@ -91,7 +95,7 @@ def tidy(table: Any, labels: Any = None) -> Tidy:
         return Tidy(table, Description())
     if is_file and Path(table).suffix.lower() == ".npy":
         return _read_matrix(Path(table), _first_number(Path(table), names, numbered), numbered)
-    return tidy_sheet(Sheet.of(table, "prototypes"), None, is_file, names, numbered)
+    return tidy_sheet(class_sheet(table, "prototypes"), None, is_file, names, numbered)
 
 
 def tidy_like(
@@ -115,7 +119,7 @@ def tidy_like(
             )
             if is_expanded or (columns is None and _is_plain(table)):
                 return Tidy(table, Description())
-    sheet, traits = Sheet.of(table, "candidates", encoding), fitted.traits(columns or [])
+    sheet, traits = class_sheet(table, "candidates", encoding), fitted.traits(columns or [])
     spelt = respell(sheet.headings, [*traits, *fitted.ignored, fitted.name_column or ""])
     if len(set(spelt)) == len(spelt):
         sheet = replace(sheet, cells=sheet.cells.set_axis(pd.Index(spelt, object), axis=1))
@@ -128,6 +132,19 @@ def tidy_like(
         roles = {name: role for name, role in roles.items() if role != "ignore" or name in traits}
     labels = seen if fitted.name_column is None else ()
     return tidy_sheet(sheet, roles, is_file, labels, fitted.numbered, fitted, classes.names or ())
+
+
+def class_sheet(table: Any, what: str, encoding: str | None = None) -> Sheet:
+    """Do `Sheet.of`, except that a .txt file of names alone, one a line, needs no header."""
+    if isinstance(table, pd.DataFrame) or (path := Path(table)).suffix.lower() != ".txt":
+        return Sheet.of(table, what, encoding)
+    text = as_utf8(path, encoding).decode()
+    lines = pd.Series(text.splitlines(), dtype=object).str.strip().loc[lambda line: line != ""]
+    first = key("".join(lines.iloc[:1]))
+    if len(lines) < 2 or _COLUMNS.search(text) or first.rpartition(",")[0] in NAMES:
+        return Sheet.of(table, what, encoding)
+    names = lines.iloc[int(first in NAMES or first.endswith(("name", "names"))) :]
+    return Sheet(str(path), pd.DataFrame({"class": names.tolist()}), names.index.to_numpy() + 1)
 
 
 def tidy_sheet(
