@@ -1,8 +1,8 @@
 # %% [markdown]
 # # From your own pictures to predictions
 #
-# You have pictures of some classes, such as species, and a spreadsheet that describes those and
-# others. How do you recognise the others?
+# You have a folder of pictures, and a list of the classes that they may show, such as species. How
+# do you name the pictures, when some classes, or all of them, have no labelled example?
 
 # %% tags=["parameters", "remove-cell"] small={"per_class": 3, "n_draws": 1}
 dataset = "auto"
@@ -17,7 +17,6 @@ encoder = None  # a Hugging Face name or a full path, to run `zsl extract` on th
 
 # %% tags=["remove-cell"]
 from itertools import product
-from textwrap import fill
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -28,131 +27,143 @@ import zsl
 from book.experiments.data import reduced
 from book.support.demo import Project
 from book.support.examples import Examples
-from book.support.figures import literal
-from book.support.prose import count, number, share
+from book.support.prose import count, number
 from book.support.tables import Table
-from book.support.theme import GREEN, RED, label, plain, say, show, use_style
+from book.support.theme import label, say, show, use_style
 
 use_style()
 examples = Examples(dataset, root, features, split, seed, classes)
 data, project = examples.data, Project(examples, per_class, seed, encoder)
 
 # %% [markdown]
-# ## What you need
+# ## Install
 #
-# With Python 3.11 or later, open a terminal in [the project's source](../book/rerunning.md), and
-# install the `zsl` command:
+# With Python 3.11 or later, open a terminal in [the project's source](../book/rerunning.md):
 #
 # ```sh
+# python3 -m venv .venv
+# source .venv/bin/activate
 # pip install ".[extract]"
 # ```
 #
-# Then move to a folder that holds these four things. The commands make every other file.
+# The first two lines make and enter a private environment, without which pip may stop with
+# "externally-managed-environment". Repeat the second in each new terminal; on Windows it is
+# `.venv\Scripts\activate`. If Debian or Ubuntu lacks `venv`, run `sudo apt install python3-venv`.
+# [Installing](../book/installing.md) says how to save several gigabytes on Linux.
 #
-# | Name | What it holds |
-# |---|---|
-# | `photos/` | A subfolder of pictures for each *known* class, named after it. |
-# | `new/` | The pictures to classify. |
-# | `classes.csv` | A row for each class, whether known or *new*, which means without pictures. |
-# | `candidates.csv` | A copy with only the classes that can turn up in `new/`. |
+# ## If you have only names
 #
-# The class table can be an ordinary field sheet. Its *traits* may be categories, measurements,
-# ranges or yes and no, and a cell may be blank. A new class is recognised best where known classes
-# share each of its traits. [Your spreadsheets](../book/spreadsheets.md) has the details.
+# Put the pictures in `new/`, and the names in `names.txt`, one a line.
+#
+# ```sh
+# zsl extract new -o new.parquet \
+#     --encoder facebook/dinov2-small --encoder google/siglip2-base-patch16-224
+# zsl fit new.parquet --classes names.txt -o model.zsl
+# zsl predict model.zsl new.parquet --report report.html --pictures new
+# ```
+#
+# An *encoder* turns each picture into numbers, its *features*. SigLIP also reads text, so this
+# route suits [classes that the web knows well](class_names.py). Go on at step 3.
+#
+# ## 1. Fit a model to pictures and traits
+#
+# For other classes, describe them. You need `photos/`, with a subfolder of pictures for each
+# *known* class, and `classes.csv`, with a row for every class, whether known or *new*. That can be
+# [an ordinary field sheet](../book/spreadsheets.md) of categories, measurements, ranges and blanks.
 
 # %% tags=["remove-input"]
-corner = project.sheet.iloc[:, :3]
-blanks = corner.eq("").any(axis=1)
 Table(
-    pd.concat([corner[~blanks].head(3), corner[blanks].head(2)]).rename_axis(None),
+    project.sheet.iloc[:4, :3].rename_axis(None),
     "classes",
     f"A corner of classes.csv, which has {len(project.sheet)} classes and "
-    f"{count(project.sheet.shape[1], 'trait')}. We made it from the data set's attributes, and any "
-    "blanks are ours.",
+    f"{count(project.sheet.shape[1], 'trait')}. We made it from the data set's attributes.",
 )
-
-# %% [markdown]
-# ## 1. Turn pictures into features
-#
-# An *encoder* is a pretrained network that turns a picture into a row of numbers, its *features*.
-# The first run downloads one, DINOv2. It has probably met common species, without their names, so
-# expect less of it on unusual subjects. After an interruption, the same command carries on. If you
-# have features already, any table of them with a `label` column will do.
 
 # %% tags=["remove-input"]
 project.extract("photos")
 project.extract("new")
+project.run("zsl fit photos.parquet --classes classes.csv -o model.zsl")
 if encoder is None:
     say(
-        "The book is built without an encoder, so this page does not run `zsl extract`: it takes "
-        f"the features from a data set ({label(data)}). It runs every other command, and shows "
-        "what was printed."
+        "The first `zsl extract` downloads an encoder, DINOv2. This page takes the features from a "
+        f"data set instead ({label(data)}), and runs the commands that follow."
     )
 
 # %% [markdown]
-# ## 2. Fit a model
+# ## 2. Predict
+#
+# `--new-share` says what share of the pictures show new classes, and `auto` estimates it. In place
+# of `new.parquet` you can give a folder, or the names of pictures.
 
 # %% tags=["remove-input"]
-fit = "zsl fit photos.parquet --classes classes.csv -o model.zsl"
-project.run(fit)
-
-# %% [markdown]
-# Check that the table was read as you meant it. A category that no known class has cannot be
-# learnt, and later commands warn of it. The settings need no attention.
-#
-# The expected accuracy comes from treating known classes in turn as if they were new. It holds for
-# new classes that resemble the known ones as much as those resemble each other.
-#
-# ## 3. Predict
-
-# %% tags=["remove-input"]
-predict = "zsl predict model.zsl new.parquet --classes candidates.csv -o answers.csv"
+predict = "zsl predict {} new.parquet --new-share auto -o answers.csv"
 pictures = " --pictures new" if examples.pictured else ""
-project.run(f"{predict} --report report.html{pictures}")
+project.run(f"{predict.format('model.zsl')} --report report.html{pictures}")
 answers = project.answers()
 Table(
-    answers[["id", "prediction", "probability", "unfamiliar"]].head(4).round(2),
+    answers[["id", "prediction", "probability", "unlisted"]].head(4).round(2),
     "answers",
     "The main columns of answers.csv, which has a row for each picture.",
 )
 
 # %% [markdown]
-# One candidate always wins, so the `probability` assumes that the right class is among them. Leave
-# out `--classes` if known classes can turn up too. `unfamiliar` marks a picture that is grossly
-# unlike the known ones. To classify a single picture, give its name in place of `new.parquet`.
+# ### What do I do with a probability of 43%?
 #
-# Open `report.html` in a browser. It lists the least sure pictures of each class first, with the
-# traits that decided.
+# Look at the picture. Of a hundred such answers, expect [about 43](confidence.py) to be right, so
+# do not record it unchecked. The column `shortlist` names the fewest classes that hold the right
+# one nine times in ten. Both assume that the right class is in your table, and `unlisted` marks
+# pictures that may fit none.
+#
+# ## 3. Review
+#
+# Open `report.html` in a browser. It starts with the pictures that need a look, and says what
+# decided each. Confirm or correct some, then press *Download labels*. You can try it here.
 
 # %% tags=["remove-input"]
 project.show_page("report.html", "The report of the predictions")
 
+# %% [markdown]
+# ## 4. Fit again with your labels
+#
+# Move `labels.csv` beside the other files. If you started from names, leave out `photos.parquet`,
+# and give `names.txt` as the classes.
+
+# %% tags=["remove-input"]
+reviewed = answers.nsmallest(len(answers) // 4, "probability")
+reviewed[["id", "truth"]].to_csv(project.folder / "labels.csv", header=["id", "label"], index=False)
+project.run(
+    "zsl fit photos.parquet new.parquet --classes classes.csv --labels labels.csv -o refitted.zsl",
+    quiet=True,
+)
+project.run(predict.format("refitted.zsl"), quiet=True)
+before, after = (a["right"].drop(reviewed.index) for a in (answers, project.answers()))
+say(
+    f"We gave the {len(reviewed)} least sure pictures their true labels. Of the other "
+    f"{len(before)}, the first model named {before.sum()} correctly, and the refitted one names "
+    f"{after.sum()}. That is one example; the gain is "
+    "[measured over many classes](default_method.py#a-few-pictures-of-a-new-class) elsewhere."
+)
+
 # %% tags=["answer"]
-chance = 1 / len(data.unseen_classes)
+chance = 1 / len(project.sheet)
 if dataset in ("auto", "glyphs") and encoder is None:  # another collection may be too small
     assert answers["right"].mean() > 3 * chance
 say(
     "With three commands and no programming: `zsl extract`, `zsl fit` and `zsl predict`. Below, "
     f"they name {answers['right'].sum()} of {len(answers)} pictures correctly, from "
     f"{count(answers['truth'].nunique())} classes of which they had no picture. Guessing among the "
-    f"{len(data.unseen_classes)} candidates would get {chance:.0%}."
+    f"{len(project.sheet)} candidates would get {chance:.0%}. You then correct the doubtful "
+    "answers in a browser, and the model learns from your corrections."
 )
 
-# %% tags=["answer"]
-if examples.pictured:
-    figure, grid = plt.subplots(2, 4, figsize=(5, 3.9))
-    for axes in grid.flat:
-        axes.set_axis_off()
-    for axes, answer in zip(grid.flat, answers.itertuples(), strict=False):
-        mark, colour = ("✓", GREEN) if answer.right else ("✗", RED)
-        axes.imshow(examples.thumbnail(answer.row), cmap="gray")
-        title = fill(f"{mark} {answer.prediction}", 14)
-        axes.set_title(literal(title), color=colour, fontsize=10)
-    show(
-        figure,
-        f"The first pictures, under their predictions. **Live**: {label(data)}.",
-        alt="Eight pictures of new classes, each under its predicted class and a tick or a cross.",
-    )
+# %% [markdown]
+# ## 5. Hand the model to a colleague
+#
+# The model is one file. `zsl show` says what it knows, and writes its class table. To add a
+# species, add a row there, and give the table to `zsl predict` as `--classes`.
+
+# %% tags=["remove-input"]
+project.run("zsl show refitted.zsl -o table.csv")
 
 # %% [markdown]
 # ## How many classes and pictures should I collect?
@@ -195,59 +206,6 @@ say(
 )
 
 # %% [markdown]
-# ## Which classes go wrong?
-#
-# This sets a quarter of your known classes aside, learns from the rest, and then scores them. Add
-# `--seed 1` for another split: with few classes, the split matters a great deal.
-
-# %% tags=["remove-input"]
-project.run("zsl evaluate photos.parquet --classes classes.csv")
-
-# %% [markdown]
-# *ZSL* is the accuracy when only the classes set aside compete. In the *generalised* test all
-# classes do. If two classes are often confused, add a trait that tells them apart.
-#
-# ## What if I get a few pictures of a new class?
-#
-# Give the class a subfolder of `photos/`, and repeat the commands. Only the added pictures are
-# encoded. The model weighs them against the class's description.
-
-# %% tags=["remove-input"]
-hardest = answers.groupby("truth")["right"].mean().idxmin()
-added = answers[answers["truth"] == hardest].head(3)
-project.add_known(added["row"])
-project.extract("photos")
-project.run(fit, quiet=True)
-project.run(predict, quiet=True)
-
-marks = answers.assign(after=project.answers()["right"]).drop(added.index)
-own, others = marks[marks["truth"] == hardest], marks[marks["truth"] != hardest]
-say(
-    f"We added {count(len(added), 'picture')} of the hardest class, {plain(hardest)}. The model "
-    f"now names {share(own['after'].sum(), len(own), 'other picture')} of it, against "
-    f"{count(own['right'].sum())} before. Of the {len(others)} pictures of other classes it names "
-    f"{others['after'].sum()}, against {others['right'].sum()}. That is one example; the gain is "
-    "[measured over many classes](default_method.py#a-few-pictures-of-a-new-class) elsewhere."
-)
-
-# %% [markdown]
-# ## What if I have only names?
-#
-# Extract with `--encoder facebook/dinov2-small --encoder google/siglip2-base-patch16-224`.
-# SigLIP 2 reads text, so a list of names will do, and the pictures need no labels. It suits
-# [classes that the web knows well](class_names.py).
-#
-# ## What if my files have a mistake?
-#
-# Anything that would need a guess stops the command. In `typo.csv`, a copy of the class table, one
-# name is misspelt. [Troubleshooting](../book/troubleshooting.md) explains the other messages.
-
-# %% tags=["remove-input"]
-name = project.labels[next(iter(project.files["photos"].values()))]
-project.sheet.rename({name: name + name[-1]}).to_csv(project.folder / "typo.csv")
-project.run(fit.replace("classes.csv", "typo.csv"), fails=True)
-
-# %% [markdown]
 # ## How do I make `res101.mat` and `att_splits.mat`?
 #
 # Most published zero-shot code reads [these two files](../book/data.md). They get the split of
@@ -263,5 +221,6 @@ assert encoder or np.array_equal(exported.X, data.X[known])
 
 # %% [markdown]
 # The name `res101.mat` is only a convention. For code that insists on 2,048 features, extract with
-# `--encoder microsoft/resnet-50`. [Commands and files](../book/commands.md) lists every option, and
+# `--encoder microsoft/resnet-50`. [Commands and files](../book/commands.md) lists every option,
+# [Troubleshooting](../book/troubleshooting.md) explains the messages, and
 # [the Python reference](../book/api.md) does the same work from a program.

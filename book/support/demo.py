@@ -17,7 +17,7 @@ from book.support.theme import say
 from zsl.cli import main
 from zsl.protocol.splits import rank_within_class
 
-_N_NEW_CLASSES, _N_NEW_PICTURES = 6, 8
+_N_KNOWN_CLASSES, _N_NEW_CLASSES, _N_NEW_PICTURES = 30, 6, 8
 _BLANK_SHARE = 0.04
 #: A cell lists a second value if that is more than this share as common as the first.
 _COMMON = 0.6
@@ -58,30 +58,25 @@ class Project:
         self.folder, self.examples, self.encoder = Path(self._scratch.name), examples, encoder
         data, self.labels = examples.data, examples.names[examples.data.y]
 
-        self.sheet = field_sheet(examples, seed)
-        self.sheet.to_csv(self.folder / "classes.csv")
-        self.sheet.iloc[data.unseen_classes].to_csv(self.folder / "candidates.csv")
+        rng = np.random.default_rng(seed)
 
-        def some(rows: np.ndarray, n: int) -> np.ndarray:
-            return rows[rank_within_class(data.y[rows], seed) < n]
+        def some(rows: np.ndarray, n_classes: int, n_pictures: int) -> np.ndarray:
+            rows = rows[np.isin(data.y[rows], rng.permutation(np.unique(data.y[rows]))[:n_classes])]
+            return rng.permutation(rows[rank_within_class(data.y[rows], seed) < n_pictures])
 
         known = np.intersect1d(data.trainval, examples.pictured) if encoder else data.trainval
         new = np.intersect1d(data.test_unseen, examples.pictured or data.test_unseen)
-        rng = np.random.default_rng(seed)
-        new = new[np.isin(data.y[new], rng.permutation(np.unique(data.y[new]))[:_N_NEW_CLASSES])]
-        new = rng.permutation(some(new, _N_NEW_PICTURES))
+        new = some(new, _N_NEW_CLASSES, _N_NEW_PICTURES)
+        known = some(known, _N_KNOWN_CLASSES, per_class)
         #: For each folder of pictures, the row of the data behind each file.
         self.files: dict[str, dict[str, int]] = {
-            "photos": {},
+            "photos": {f"{self.labels[row]}/{row}.jpg": row for row in np.sort(known)},
             "new": {f"{number:02}.jpg": row for number, row in enumerate(new, 1)},
         }
-        self.add_known(some(known, per_class))
+        self.sheet = field_sheet(examples, seed).iloc[np.unique(data.y[[*known, *new]])]
+        self.sheet.to_csv(self.folder / "classes.csv")
         if examples.pictured:
             self._write_pictures("new")
-
-    def add_known(self, rows: np.ndarray) -> None:
-        """Put pictures into their classes' subfolders of ``photos``."""
-        self.files["photos"] |= {f"{self.labels[row]}/{row}.jpg": row for row in rows}
 
     def _write_pictures(self, folder: str) -> None:
         for name, row in self.files[folder].items():
@@ -128,13 +123,12 @@ class Project:
             display_html(f'<pre class="printed tex2jax_ignore">{escape(text)}</pre>', raw=True)
 
     def answers(self) -> pd.DataFrame:
-        """Read ``answers.csv``, and add each picture's row, its true class and a mark."""
+        """Read ``answers.csv``, and add each picture's true class and a mark."""
         answers = pd.read_csv(
             self.folder / "answers.csv", dtype={"prediction": str}, keep_default_na=False
         )
-        rows = answers["id"].map(self.files["new"])
-        truth = self.labels[rows]
-        return answers.assign(row=rows, truth=truth, right=answers["prediction"] == truth)
+        truth = self.labels[answers["id"].map(self.files["new"])]
+        return answers.assign(truth=truth, right=answers["prediction"] == truth)
 
     def show_page(self, name: str, title: str) -> None:
         """Show an HTML file of the folder in a frame."""

@@ -150,6 +150,20 @@ def test_a_long_report_keeps_the_least_sure_and_needs_no_pictures(run, files, mo
     assert "shows the 12 pictures" in Page("page.html").text
 
 
+def test_each_card_names_what_decided_it(run, files):
+    features, table = files
+    run(f"{FIT} --set seen_offset=0.1")
+    features.to_csv("all.csv", index_label="id")
+    found = pd.read_csv(io.StringIO(run("predict model.zsl all.csv --report page.html").out))
+    unaided = zsl.load("model.zsl").set_params(seen_offset=0).predict(features.iloc[:, :8])
+    shown, kinds = cards(), set()
+    for line, otherwise in zip(found.itertuples(), unaided, strict=True):
+        kind = "own pictures" if line.prediction in NAMES[3:] else "this class's traits"
+        kinds.add(kind := kind if line.prediction == otherwise else "share of new classes decided")
+        assert kind in re.search('class="reason">(.*?)</p>', shown[str(line.id)])[1]
+    assert len(kinds) == 3
+
+
 @pytest.mark.parametrize("name", ["names-alone", "names-and-traits"])
 def test_a_card_credits_the_name_only_where_it_helped(run, name):
     stored = Path(__file__).parents[1] / "stored" / "release-0.2"
@@ -188,3 +202,15 @@ def test_a_report_takes_one_candidate_and_replaces_only_a_report(run, files):
     assert "transductive" in Page("page.html").text
     Path("page.html").write_text("my own page")
     assert "--force" in run(f"{PREDICT} --report page.html", 1).err
+
+
+def test_features_without_ids_are_kept_under_the_ids_of_their_cards(run):
+    run(FIT)
+    (batch := pd.read_csv("new.csv")).drop(columns=["id", "label"]).to_csv("new.csv", index=False)
+    run(f"{PREDICT} --report page.html")
+    [kept] = Path().glob("page-*.parquet")
+    assert f"zsl fit KNOWN {kept} " in Page("page.html").text and "11" in cards()
+    Path("labels.csv").write_text("id,label\n11,a\n")
+    labelled = zsl.read_features(kept, "labels.csv")
+    assert_allclose(labelled.X[labelled.labels.index("a")], batch.filter(regex="^f").loc[10])
+    run(f"fit known.csv {kept} --classes classes.csv --labels labels.csv -o refitted.zsl")

@@ -79,6 +79,31 @@ def shown(page):
     return page.locator("main article:visible")
 
 
+def test_corrections_survive_a_reload_and_improve_the_refitted_model(page, run):
+    def n_found(model):
+        found = pd.read_csv(io.StringIO(run(f"predict {model} fresh.parquet").out))
+        return found["prediction"][:6].eq(f"'{ODD}").sum()
+
+    page.select_option("#filter", "all")
+    page.click("#more")
+    for name in ["-1,é.png", "b.png", "3.png", "4.png", "5.png"]:
+        card = page.locator("main article", has=page.get_by_text(name, exact=name != "b.png"))
+        card.get_by_text("Other…").click()
+        page.keyboard.type("ODD")
+        page.keyboard.press("Enter")
+        page.keyboard.press("Escape")
+    page.locator("main article", has_text="84.png").get_by_text("None of these").click()
+    page.reload()
+    labels = download(page)
+    assert labels.to_dict() == {
+        **dict.fromkeys(["'-1,é.png", "'@2\rb.png", "3.png", "4.png", "5.png"], f"'{ODD}"),
+        "84.png": "",
+    }
+    command = page.inner_text("#refit pre").removeprefix("zsl ")
+    run(command.replace("KNOWN", "known.parquet").replace("CLASSES", "classes.csv"))
+    assert n_found("model.zsl") <= 1 and n_found("refitted.zsl") >= 5
+
+
 def test_keys_label_the_marked_picture_and_move_on(page):
     page.select_option("#filter", "all")
     cards = [shown(page).nth(n) for n in range(3)]

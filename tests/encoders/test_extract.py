@@ -171,6 +171,19 @@ def test_every_file_gets_a_row(photos, encoders, run):
     assert rows.index[1] == "00.png" and "skipped 1 of 5 files" in said.err
 
 
+def test_a_report_on_pictures_keeps_their_features_for_a_refit(photos, encoders, run):
+    run(f"extract photos -o known.npz --encoder {encoders / 'vit'}")
+    run("fit known.npz --classes classes.csv -o model.zsl")
+    run("predict model.zsl photos/red/0.png photos/blue/1.png --report page.html")
+    page, [kept] = Path("page.html").read_text("utf-8"), Path().glob("page-*.parquet")
+    assert page.count("data:image/webp") == 2 and f"zsl fit KNOWN {kept} " in page
+    Path("labels.csv").write_text("id,label\nphotos/red/0.png,red\nphotos/blue/1.png,blue\n")
+    assert (
+        "on 22 x"
+        in run(f"fit known.npz {kept} --classes classes.csv --labels labels.csv -o m.zsl").out
+    )
+
+
 def test_corrections_survive_another_extraction(photos, encoders, run):
     line = f"extract photos -o f.csv --encoder {encoders / 'vit'}"
     run(line)

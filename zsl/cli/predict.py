@@ -18,7 +18,7 @@ _REPORT = Kind("a report", is_marked)
 
 
 def predict(
-    model_file: Annotated[Path, Argument(metavar="MODEL", help="A file from `zsl fit`.")],
+    model_file: options.Model,
     inputs: Annotated[
         list[Path], Argument(metavar="INPUT...", help="Pictures, folders of them, or features.")
     ],
@@ -40,7 +40,7 @@ def predict(
     ] = None,
     report: Annotated[
         Path | None,
-        Option(metavar="FILE.html", help="Also write a page, with reasons, to look at."),
+        Option(metavar="FILE.html", help="Also write a page on which to review them."),
     ] = None,
     pictures: Annotated[
         Path | None, Option(metavar="DIR", help="For the report: where a feature file's ids are.")
@@ -49,9 +49,7 @@ def predict(
         list[str] | None,
         Option(metavar="NAME", help="Where the model's encoder is, if it has moved. Repeatable."),
     ] = None,
-    method: Annotated[
-        str | None, Option(metavar="MODULE:CLASS", help="The model's class, if it is your own.")
-    ] = None,
+    method: options.OwnMethod = None,
     encoding: options.Encoding = None,
     force: options.Force = False,
 ) -> None:

@@ -94,7 +94,7 @@ def forecast_lines(model: Any) -> Iterator[str]:
     """Name the new classes that are closest to each other, and the traits that matter most."""
     from zsl.app.reports.forecast import MAX_CLASSES, forecast
 
-    n_new = (~model.seen_mask()).sum() if model.fitted_classes_ else 0
+    n_new = len(model._fitted.values) - len(model._fitted.seen)
     if not 2 <= n_new <= MAX_CLASSES:
         return
     pairs, traits = forecast(model)

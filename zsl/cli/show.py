@@ -38,6 +38,8 @@ def show(
         print(f"{kind} classes ({len(some):,}): {listed(some, 200, '; ') or 'none'}")
     if fitted.labels is None:
         print("  version 0.1 kept no new class, so `zsl predict` needs --classes")
+    if model.name_evidence_ and model.name_evidence_.held_out:
+        print("  it had few labels or none: a class is known if it was given or guessed a picture")
     print("Class table:", *reader.description.lines(columns), sep="\n  ")
     if model.name_evidence_:
         print("  the names or descriptions are compared with the pictures")

@@ -8,7 +8,6 @@ import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from zsl.app.confidence.measuring import NOT_MEASURED
 from zsl.app.files.features import Features, is_unread
 from zsl.app.files.pictures import open_picture
 from zsl.app.files.writing import write_features
+from zsl.app.reader import reader_of
 from zsl.app.reports.reasons import grounds
 from zsl.core.classes import Candidates
 from zsl.core.progress import progress
@@ -46,8 +46,8 @@ def write_report(
 ) -> None:
     """Write the page for ``answers``, which `predictions` gave with runners-up.
 
-    ``pictures`` is the folder in which the ids are paths, if not the features' source. Features
-    that are in no file yet are kept beside the page, so that a refit need not encode them again.
+    ``pictures`` is the folder in which the ids are paths, if not the features' source. Unless
+    the features are in one file with ids, those of the cards are kept beside the page, for a refit.
     """
     names, batch = list(map(str, candidates.classes.index)), features.source
     cards = _cards(answers, features.labels, names)
@@ -58,10 +58,11 @@ def write_report(
         made = pool.map(_thumbnail, files, [_LARGE] * _N_LARGE + [_SMALL] * len(files))
         shown["picture"] = list(progress(made, "Thumbnails", len(files)) if any(files) else made)
     digest = _digest([*cards["id"], features.X[:, :8].tobytes().hex()]).hex()[:8]
-    if not is_unread(batch):
+    if not (is_unread(batch) and features.ids):
         batch = path.with_name(f"{path.stem}-{digest}.parquet")
-        labels = cards["label"].where(cards["listed"], "").tolist()
-        write_features(replace(features, labels=labels if any(labels) else None), batch)
+        ids, labels = shown["id"].tolist(), shown["label"].where(shown["listed"], "").tolist()
+        X, columns = features.X[shown.index], reader_of(model).feature_names
+        write_features(Features(batch, X, ids, labels, columns, features.encoder), batch)
     environment = Environment(loader=PackageLoader(__package__, ""), autoescape=True)
     script = environment.get_template("report.js").render()
     page = environment.get_template("report.html").stream(
@@ -92,10 +93,8 @@ def write_report(
 
 def _cards(answers: pd.DataFrame, labels: list[str] | None, names: list[str]) -> pd.DataFrame:
     """Add to each answer its label, and whether it needs a look."""
-    optional = ["prediction_2", "score_2", "probability_2", "shortlist", "without_share"]
-    cards = answers.reindex(columns=answers.columns.union([*optional, "unlisted", "by_share"]))
-    for flag in "unfamiliar", "unlisted", "by_share":
-        cards[flag] = cards[flag].eq(True)
+    cards = answers.reindex(columns=answers.columns.union(["prediction_2", "score_2"]))
+    cards[["unfamiliar", "unlisted"]] = cards[["unfamiliar", "unlisted"]].eq(True)
     for text in "id", "prediction", "prediction_2", "shortlist", "without_share":
         cards[text] = [str(cell) if pd.notna(cell) else "" for cell in cards[text].astype(object)]
     cards["label"] = respell(labels or [""] * len(cards), names)
