@@ -147,6 +147,7 @@ assert np.allclose(fuse(f[None], e[None], Weights(w, a, b), ~new), expected)
 
 # %% [markdown]
 # - Names are cleaned first: `012.Yellow_headed_Blackbird` becomes "Yellow headed Blackbird".
+# - Where under a quarter of the table is new, $w$ moves toward its best value among seen classes.
 # - With no attributes, the names' vectors also serve as the method's prototypes.
 # - If known classes match their own names no better than shuffled ones, only the attributes count.
 # - A *code*, such as "sp. 17", only numbers its class. That class borrows the leading class's

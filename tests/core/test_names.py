@@ -155,16 +155,21 @@ def test_meaningless_names_alone_get_a_warning(data):
 @pytest.mark.parametrize("columns", [[], list("vwxyz")])
 def test_only_new_candidates_are_embedded_after_loading(data, columns, embedded, tmp_path):
     table = data.prototypes[columns]
-    model = fitted(data, table[:30])
+    model = fitted(data, table[:32])
     zsl.save(model, tmp_path / "model")
     embedded.clear()
     loaded = zsl.load(tmp_path / "model")
     assert np.array_equal(loaded.predict_proba(data.X), model.predict_proba(data.X))
-    assert np.allclose(loaded.predict_proba(data.X, table[:30]), model.predict_proba(data.X))
+    assert np.allclose(loaded.predict_proba(data.X, table[:32]), model.predict_proba(data.X))
     assert not embedded
     scores = loaded.decision_function(data.X, table)
-    assert embedded == TEXTS[30:]
+    assert embedded == TEXTS[32:]
     assert np.allclose(scores, fitted(data, table).decision_function(data.X), atol=1e-5)
+
+
+def test_names_count_for_less_where_every_class_has_pictures(data):
+    with_new, without = (fitted(data, NAMES[:n]).name_evidence_.weights[0] for n in (36, N_SEEN))
+    assert without < 0.9 * with_new
 
 
 @pytest.mark.parametrize("columns", [[], list("vwxyz")])

@@ -62,23 +62,30 @@ def _added(scores: np.ndarray, evidence: np.ndarray) -> np.ndarray:
     return scores + np.where(named, evidence, np.take_along_axis(evidence, winners[:, None], 1))
 
 
-def choose_weights(folds: Sequence[Scored], spreads: np.ndarray, names_alone: bool) -> Weights:
+def choose_weights(
+    folds: Sequence[Scored], spreads: np.ndarray, names_alone: bool, new_share: float
+) -> Weights:
     """Fit both scores' coefficients by softmax regression: among all classes, then the new ones.
 
     ``spreads`` holds the usual standard deviation of each score across classes. Few held-out
-    classes move the coefficients little from their priors.
+    classes move the coefficients little from their priors. The names' weight moves toward
+    that among seen classes as the table's ``new_share`` falls below the folds' own quarter.
     """
-    among_all, among_new = [], []
+    among_all, among_new, among_seen = [], [], []
     for fold in folds:
         inputs = np.stack([fold.method / spreads[0], fold.cosines / spreads[1]])
         is_seen = np.broadcast_to(fold.seen, (1, *fold.method.shape))
         among_all.append((np.concatenate([inputs, is_seen]), fold.truth))
-        rows, columns = ~fold.seen[fold.truth], np.cumsum(~fold.seen) - 1
-        among_new.append((inputs[:, rows][:, :, ~fold.seen], columns[fold.truth[rows]]))
+        for side, among in (~fold.seen, among_new), (fold.seen, among_seen):
+            if (rows := side[fold.truth]).any():
+                among.append((inputs[:, rows][:, :, side], np.cumsum(side)[fold.truth[rows]] - 1))
     worth = _IMAGES_A_CLASS * sum(int(np.sum(~fold.seen)) for fold in folds)
     both = softmax_regression(among_all, worth, np.full(2, _PRIOR_COEFFICIENT), _PRIOR_SPREAD)
     change = np.array([_METHOD_SHARE_FROM_NAMES if names_alone else _METHOD_SHARE, _NAMES_GROWTH])
     new = softmax_regression(among_new, worth, both * change, _CHANGE_SPREAD)
+    if new_share < 1 / 4:
+        seen = softmax_regression(among_seen, worth, both, _PRIOR_SPREAD)
+        both = seen * (both / seen) ** (4 * new_share)
     method, names = both / spreads
     return Weights(*map(float, np.append(names, new / spreads) / method))
 

@@ -72,7 +72,8 @@ def weigh_names(model: Any, data: LabelledFeatures) -> NameEvidence | None:
     ]
     parts = [found for fold in _folds(model, data) if (found := _held_out(method, fold))]
     scored = [one for found in parts if (one := _named(evidence, data, found))]
-    return replace(evidence, weights=tuple(choose_weights(scored, np.array(spreads), alone)))
+    new = 1 - len(data.seen) / len(data.classes.index)
+    return replace(evidence, weights=tuple(choose_weights(scored, np.array(spreads), alone, new)))
 
 
 def _passed_on_unchanged(model: Any, data: LabelledFeatures) -> bool:
