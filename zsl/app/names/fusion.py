@@ -71,7 +71,7 @@ def choose_weights(
     classes move the coefficients little from their priors. The names' weight moves toward
     that among seen classes as the table's ``new_share`` falls below the folds' own quarter.
     """
-    among_all, among_new, among_seen = [], [], []
+    among_all, among_new, among_seen = (list[tuple[np.ndarray, np.ndarray]]() for _ in range(3))
     for fold in folds:
         inputs = np.stack([fold.method / spreads[0], fold.cosines / spreads[1]])
         is_seen = np.broadcast_to(fold.seen, (1, *fold.method.shape))
