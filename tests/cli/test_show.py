@@ -1,6 +1,7 @@
 """`zsl show` says what a model knows, and its class table gives the same answers."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +65,16 @@ def test_a_colleague_adds_a_species_and_the_others_score_as_before(run, sheet, h
     again = zsl.load("again.zsl").decision_function("new.csv")[:, :-1]
     assert (again.argmax(axis=1) == before.argmax(axis=1))[:72].all()
     assert has_gaps or np.allclose(again, before, atol=1e-5)
+
+
+def test_descriptions_are_written_beside_their_names(run):
+    model = zsl.load(STORED / "release-0.2" / "names-alone.zsl")
+    described = replace(model.reader_.description, texts={"ibis": "a wader, with a curved bill"})
+    model.reader_ = replace(model.reader_, description=described)
+    zsl.save(model, "model.zsl")
+    run("show model.zsl -o shown.csv")
+    shown = pd.read_csv("shown.csv", index_col="class")
+    assert shown["description"].dropna().to_dict() == described.texts and len(shown) == 12
 
 
 def test_it_replaces_only_its_own_unedited_table(run):

@@ -44,11 +44,9 @@ class Traits:
             classes, description = Classes.of(candidates), Description()
         names = classes.columns or list(map(str, range(classes.values.shape[1])))
         columns: dict[str, list[int]] = {}
-        levels = description.levels
-        owners = {f"{trait}={level}": trait for trait in levels for level in levels[trait]}
-        for number, name in enumerate(names):
-            if not _COORDINATE.fullmatch(name):
-                columns.setdefault(owners.get(name, name), []).append(number)
+        for number, trait in enumerate(description.origins(names)):
+            if not _COORDINATE.fullmatch(trait):
+                columns.setdefault(trait, []).append(number)
         return cls(classes, columns, description)
 
     def value(self, row: int, trait: str) -> str:
