@@ -10,6 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import zsl
 from zsl.app.confidence.measuring import estimate_known
+from zsl.app.files.features import Features
+from zsl.app.reports.predictions import predictions
+from zsl.protocol.models import with_offset
 
 N_KNOWN, N_LISTED = 40, 60
 NAMES = np.array(["=1+1", *(f"class {n:02}" for n in range(1, 80))])
@@ -118,11 +121,11 @@ def test_shortlists_hold_the_truth_nine_times_in_ten(world, model):
 @pytest.mark.parametrize("kind", [slice(None), slice(N_KNOWN), slice(N_KNOWN, None)])
 def test_few_listed_pictures_are_called_unlisted(world, model, kind):
     (*_, table), X, y = world
-    marked = zsl.predict(model, X, table[kind]).table["unlisted"]
+    marked = (found := zsl.predict(model, X, table[kind])).table["unlisted"]
     false_alarms = marked[np.isin(NAMES[y], table[kind].index)].mean()
     assert false_alarms <= 0.05 and marked[y >= N_LISTED].mean() > 2 * false_alarms
-    if kind == slice(None):
-        assert marked[y >= N_LISTED].mean() == pytest.approx(model.calibration_.catch_rate, abs=0.1)
+    stated = model.calibration_.catch_rates[kind != slice(N_KNOWN)]
+    assert f"{stated:.0%}" in found.notes[-1] and marked[y >= N_LISTED].mean() > stated - 0.1
 
 
 def test_the_estimate_for_known_classes_holds(world, model):
@@ -160,3 +163,18 @@ def test_older_models_give_what_they_can():
     assert zsl.predict(*first).table["shortlist"].isna().all()
     with pytest.raises(ValueError, match="has no probabilities"):
         zsl.predict(*first, new_share=0.5)
+
+
+def test_the_report_learns_where_the_share_decided(world, model):
+    X, candidates = batch(world, 0.5, 200)[0], model._candidates(None)
+    blocks = predictions(model, Features(Path(), X), candidates, new_share=0.8).table
+    table, plain = pd.concat(blocks), with_offset(model, 0).predict(X)
+    differs = np.isin(table["prediction"], NAMES[:N_KNOWN]) != np.isin(plain, NAMES[:N_KNOWN])
+    assert_array_equal(table["by_share"], differs)
+    assert_array_equal(table["without_share"].dropna(), plain[differs])
+    assert differs.any()
+
+
+def test_no_accuracy_is_promised_for_unfamiliar_rows(world, model):
+    with pytest.warns(UserWarning, match="unlike the training"):
+        assert zsl.predict(model, 50 * world[1][:20]).accuracy is None

@@ -26,6 +26,8 @@ from zsl.methods import DEFAULT_METHOD
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.splits import class_folds, rank_within_class
 
+#: Draws of each design: with up to 512 features, and with more, whose fits are slower.
+N_DRAWS = 60, 10
 ORDINARY = "ordinary rows"
 #: The traits of a sheet that a user would type.
 TYPED = (
@@ -131,11 +133,9 @@ def unfamiliar(lab: Lab) -> Iterator[Record]:
 
 @experiment("proposed")
 def small_collections(lab: Lab) -> Iterator[Record]:
-    """Tune on a few known classes of 10 pictures, and hold all that is promised against the rest.
-
-    A record's ``x`` is its number of draws, over which each metric is averaged.
-    """
-    data, n_draws = lab.data(), lab.size(2, 40)
+    """Tune on a few known classes of 10 pictures, and test each promise on the other pictures."""
+    data = lab.data()
+    n_draws = lab.size(2, N_DRAWS[data.X.shape[1] > 512])
     for number, (name, design) in enumerate(DESIGNS.items()):
         rng = np.random.default_rng([lab.seed, number])
         if (table := _class_table(data, design.typed)) is None or not (lab.full or number == 0):
@@ -145,7 +145,7 @@ def small_collections(lab: Lab) -> Iterator[Record]:
         found = [_collection(data, table, data.seen_classes[c], design, rng) for c in drawn]
         if len(found) == n_draws:
             metrics = pd.DataFrame(found).mean().to_dict()
-            yield Record(DEFAULT_METHOD, metrics, name, n_draws, seed=lab.seed)
+            yield Record(DEFAULT_METHOD, metrics, name, seed=lab.seed)
 
 
 def _class_table(data: Dataset, typed: bool) -> pd.DataFrame | None:
@@ -177,15 +177,14 @@ def _collection(
     classes: np.ndarray,
     design: Design,
     rng: np.random.Generator,
-    method: str = DEFAULT_METHOD,
 ) -> dict[str, float]:
-    """Measure one draw, in per cent."""
+    """Measure one draw: in per cent, but for the areas and the shortlists' size."""
     rows = data.trainval[np.isin(data.y[data.trainval], classes)]
     y, n_listed = pd.Index(classes).get_indexer(data.y[rows]), design.n_known + design.n_new
     ranks, prototypes = rank_within_class(y, rng.integers(2**31)), table.to_numpy(float)[classes]
     trains = (y < design.n_known) & (ranks < 10)
     training = data.X[rows[trains]], y[trains], prototypes[:n_listed]
-    tuning = zsl.tune(zsl.make_model(method), *training)
+    tuning = zsl.tune(zsl.make_model(), *training)
     model, X, y = tuning.model, data.X[rows[~trains & (ranks < 30)]], y[~trains & (ranks < 30)]
     kinds = np.searchsorted([design.n_known, n_listed], y, side="right")
     known, new, unlisted = (rng.permutation(np.flatnonzero(kinds == kind)) for kind in range(3))
@@ -200,26 +199,25 @@ def _collection(
         found[f"{side}: stated"], found[f"{side}: right"] = estimate.mean / 100, truth
         found[f"{side}: covered"] = low <= 100 * truth <= high
         found[f"{side}: width"] = (high - low) / 100
-    for mix, share in ("tenth", 0.1), ("half", 0.5), ("most", 0.9):
+    for mix, share in ("tenth", 0.1), ("half", 0.5):
         size = min(len(known) / (1 - share), len(new) / share)
         batch = np.r_[known[: round(size * (1 - share))], new[: round(size * share)]]
         for how, given in ("told", share), ("auto", "auto"), ("default", None):
             answers = zsl.predict(model, X[batch], new_share=given)
             right = np.mean(answers.table["prediction"].to_numpy() == y[batch])
-            lists = answers.table["shortlist"].str.split("; ")
             found[f"{mix}: {how}"] = right
-            found[f"{mix}: {how}, error"] = abs(answers.accuracy / 100 - right)
-            covered = [str(truth) in names for truth, names in zip(y[batch], lists, strict=True)]
-            found[f"{mix}: {how}, shortlist covers"] = np.mean(covered)
-            found[f"{mix}: {how}, shortlist size"] = lists.str.len().mean() / 100
+        # The rest is measured with no option.
+        lists = answers.table["shortlist"].str.split("; ")
+        covered = [str(truth) in names for truth, names in zip(y[batch], lists, strict=True)]
+        found[f"{mix}: error"] = abs(answers.accuracy / 100 - right)
+        found[f"{mix}: shortlist covers"] = np.mean(covered)
+        found[f"{mix}: shortlist size"] = lists.str.len().mean() / 100
     flags = zsl.predict(model, X).table["unlisted"].to_numpy()
     for kind, part in ("known", known), ("new", new), ("unlisted", unlisted):
         found[f"marked: {kind}"] = flags[part].mean()
-    for kind, part in ("known", known), ("new", new):
-        own_kind = prototypes[:n_listed][model.seen_mask() == (kind == "known")]
-        flags = zsl.predict(model, X[part], own_kind).table["unlisted"]
-        found[f"marked: {kind}, alone"] = flags.mean()
-    found["marked: stated"] = model.calibration_.catch_rate
+    flags = zsl.predict(model, X, prototypes[: design.n_known]).table["unlisted"].to_numpy()
+    found["alone: known"], found["alone: unlisted"] = flags[known].mean(), flags[unlisted].mean()
+    found["alone: stated"], found["marked: stated"] = model.calibration_.catch_rates
     scores, weights = model.decision_function(X), 1 / np.bincount(kinds)[kinds]
     # The rule's curve moves the new classes' floor. A row that reaches a known one is never marked.
     known_best, new_best = (part.max(axis=1) for part in np.split(scores, [design.n_known], axis=1))

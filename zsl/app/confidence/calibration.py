@@ -9,6 +9,7 @@ from scipy.optimize import brentq
 from scipy.special import logsumexp, softmax
 
 from zsl.protocol.held_out import HeldOut
+from zsl.protocol.tuning import Search
 
 #: Scores (n, n_classes), and each row's true column.
 Answers = tuple[np.ndarray, np.ndarray]
@@ -16,7 +17,7 @@ Answers = tuple[np.ndarray, np.ndarray]
 # The search for a sharpness spans e to these powers, in units of the scores' spread.
 _LOG_RANGE = (-7.0, 5.0)
 _MAX_OVERSTATED = 0.03
-# Below the 5% of false alarms that is promised, since few classes place a quantile roughly.
+# A floor is this quantile less a standard error, so that false alarms stay below 5%.
 _BELOW_FLOOR = 0.04
 
 
@@ -39,8 +40,9 @@ class Calibration:
         The default suits a softmax calibrated with half of the images in a quarter of the classes.
     floors : (float, float) or None
         The scores that an image's own class seldom falls below: a known class, and a new one.
-    catch_rate : float or None
-        The share of held-out classes' images for which no other class reaches its floor.
+    catch_rates : (float, float) or None
+        The share of held-out classes' images for which no other class reaches its floor: no known
+        class, and no class at all.
     growth : float
         How much wider apart the final model's scores lie than those of the folds' models.
     """
@@ -52,13 +54,16 @@ class Calibration:
     discount: float = 1.0
     side_line: tuple[float, float] = (1.0, -log(3))
     floors: tuple[float, float] | None = None
-    catch_rate: float | None = None
+    catch_rates: tuple[float, float] | None = None
     growth: float = 1.0
 
     @classmethod
-    def measured(cls, held_out: list[HeldOut], offset: float, growth: float) -> "Calibration":
-        """Fit to held-out scores that have no offset."""
-        uncharged = [replace(part, scores=np.float32(growth) * part.scores) for part in held_out]
+    def measured(cls, found: Search, offset: float, growth: float) -> "Calibration":
+        """Fit to held-out scores. The table's new classes count in the catch rates alone."""
+        uncharged, whole = (
+            [replace(part, scores=np.float32(growth) * part.scores) for part in parts]
+            for parts in (found.known, found.held_out)
+        )
         parts = [part.charged(offset) for part in uncharged]
         among_new = fit_sharpness([part.among(~part.fitted) for part in parts])
         among_all = fit_sharpness([(part.scores, part.truth) for part in parts])
@@ -70,8 +75,8 @@ class Calibration:
             own = chances[np.arange(len(best)), best] * (best != chances.argmax(axis=1))
             stated.append(own[~part.fitted[part.truth]])
         discount = min(1, _MAX_OVERSTATED / (float(np.concatenate(stated).mean()) or 1e-9))
-        line = _side_line(parts, among_all)
-        return cls(among_new, among_all, True, offset, discount, line, *_floors(parts), growth)
+        line, floors = _side_line(parts, among_all), _floors([p.charged(offset) for p in whole])
+        return cls(among_new, among_all, True, offset, discount, line, *floors, growth)
 
 
 def side_gap(logits: np.ndarray, seen: np.ndarray) -> np.ndarray:
@@ -86,19 +91,25 @@ def _side_line(parts: list[HeldOut], sharpness: float) -> tuple[float, float]:
     gaps = np.concatenate([side_gap(sharpness * part.scores, part.fitted) for part in parts])
     if (is_new := np.concatenate([~part.fitted[part.truth] for part in parts])).all():
         return Calibration.side_line
-    fit = LogisticRegression(class_weight="balanced").fit(gaps[:, None], is_new)
+    # Real new classes are often nearer to known ones, so the slope is held back where rows are few.
+    fit = LogisticRegression(C=0.2, class_weight="balanced").fit(gaps[:, None], is_new)
     return max(float(fit.coef_[0, 0]), 0.0), float(fit.intercept_[0])
 
 
-def _floors(parts: list[HeldOut]) -> tuple[tuple[float, float], float]:
+def _floors(parts: list[HeldOut]) -> tuple[tuple[float, float], tuple[float, float]]:
     own = np.concatenate([part.scores[np.arange(len(part.truth)), part.truth] for part in parts])
     is_new = np.concatenate([~part.fitted[part.truth] for part in parts])
     rows = np.concatenate([part.rows for part in parts])  # several folds may score one image
     sides = ~is_new if (~is_new).any() else is_new, is_new
     by_image = (pd.Series(own[side]).groupby(rows[side]).mean() for side in sides)
-    known, new = (float(np.quantile(one, _BELOW_FLOOR, method="weibull")) for one in by_image)
-    others = [(part.scores >= np.where(part.fitted, known, new)).sum(axis=1) for part in parts]
-    return (known, new), float(np.mean(np.concatenate(others)[is_new] == (own[is_new] >= new)))
+    known, new = (
+        float(np.quantile(one, _BELOW_FLOOR, method="weibull") - np.std(one) / np.sqrt(len(one)))
+        for one in by_image
+    )
+    alone = np.concatenate([(p.scores[:, p.fitted] < known).all(axis=1) for p in parts])
+    reached = np.concatenate([(p.scores[:, ~p.fitted] >= new).sum(axis=1) for p in parts])
+    caught = alone & (reached == (own >= new))
+    return (known, new), (float(alone[is_new].mean()), float(caught[is_new].mean()))
 
 
 def fit_sharpness(parts: list[Answers]) -> float:

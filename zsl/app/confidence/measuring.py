@@ -17,7 +17,7 @@ from zsl.core.arrays import chunks, evenly
 from zsl.core.estimator import Kept, ZeroShotEstimator
 from zsl.core.labelled import LabelledFeatures
 from zsl.protocol import models
-from zsl.protocol.folds import deal_classes, make_folds
+from zsl.protocol.folds import Fold, deal_classes, make_folds
 from zsl.protocol.held_out import HeldOut
 from zsl.protocol.tuning import search
 
@@ -45,19 +45,14 @@ def weighing_of(model: ZeroShotEstimator, X: np.ndarray, candidates: Any) -> Wei
         warnings.warn(
             "this model's probabilities are a guess by version 0.2: fit it again", stacklevel=4
         )
-    shift = offset_shift(model, X, candidates, measured.offset)
+    shift = 0.0
+    if measured.offset not in (None, model.seen_offset):  # an override may rescale the offset
+        ours, calibrated = (
+            next(models.with_offset(model, offset).score_chunks(X[:1], candidates))
+            for offset in (model.seen_offset, measured.offset)
+        )
+        shift = np.nan_to_num(calibrated - ours)
     return Weighing(measured, model.seen_mask(candidates), shift)
-
-
-def offset_shift(model: Any, X: np.ndarray, candidates: Any, offset: float | None) -> Any:
-    """Return what each candidate's score gains if the model has this offset in place of its own."""
-    if offset in (None, model.seen_offset):
-        return 0.0
-    ours, other = (  # an override may rescale the offset
-        next(models.with_offset(model, one).score_chunks(X[:1], candidates))[0]
-        for one in (model.seen_offset, offset)
-    )
-    return np.nan_to_num(other - ours)
 
 
 def unfamiliar(model: ZeroShotEstimator, X: np.ndarray) -> np.ndarray:
@@ -105,7 +100,7 @@ def _calibrate(kept: Kept) -> Calibration:
         found = search(models.configured(fitted, {}), sample, [{}], None, seed=0)[2]
         found = with_names(fitted, sample, found) if fitted.name_evidence_ else found
     offset = fitted.seen_offset if found.offset is None else found.offset
-    return Calibration.measured(found.known, offset, float(_growth(kept, found.known)))
+    return Calibration.measured(found, offset, float(_growth(kept, found.known)))
 
 
 def _growth(kept: Kept, parts: list[HeldOut]) -> float:
@@ -118,19 +113,21 @@ def _growth(kept: Kept, parts: list[HeldOut]) -> float:
         classes = sample.seen[:_SCORED_CLASSES]
         rows = np.flatnonzero(np.isin(sample.y, classes))
         return min(1, spread([_scores(model, sample, rows, classes)]) / spread(in_folds))
-    # The sample is all the data. Score a fold's held-back images after fitting without and with
-    # its held-out classes, and extrapolate to all the rows by a power law.
-    whole, [fold] = make_folds(sample, deal_classes(sample, 0)[:1], 0)
-    if not len(fold.seen):
+    # The sample is all the data. Score the folds' held-back images after fitting without and with
+    # the held-out classes, and extrapolate to all the rows by a power law.
+    whole, folds = make_folds(sample, deal_classes(sample, 0), 0)
+    if not (folds := [fold for fold in folds if len(fold.seen)]):
         return 1.0
     larger = replace(whole, parts={k: v for k, v in whole.parts.items() if k != "held back"})
-    spreads = []
-    for data in fold.fitted, larger:
+    sizes = np.mean([len(fold.fitted.rows) for fold in folds]), len(larger.rows), len(whole.rows)
+
+    def scored(data: LabelledFeatures, on: list[Fold]) -> list[Answers]:
         models.fit(twin := models.configured(model, {"use_names": False}), data)
         twin.name_evidence_ = model.name_evidence_
-        spreads.append(spread([_scores(twin, data, fold.seen, fold.fitted.seen)]))
-    small, large, full = (np.log(len(data.rows)) for data in (fold.fitted, larger, whole))
-    return np.clip((spreads[1] / spreads[0]) ** ((full - small) / (large - small)), 0.25, 2)
+        return [_scores(twin, data, fold.seen, fold.fitted.seen) for fold in on]
+
+    ratio = spread(scored(larger, folds)) / spread([scored(f.fitted, [f])[0] for f in folds])
+    return np.clip(ratio ** (np.log(sizes[2] / sizes[0]) / np.log(sizes[1] / sizes[0])), 0.25, 2)
 
 
 def _scores(model: Any, data: LabelledFeatures, rows: np.ndarray, classes: np.ndarray) -> Answers:

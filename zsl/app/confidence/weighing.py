@@ -9,6 +9,8 @@ from zsl.app.confidence.calibration import Calibration, side_gap
 
 #: The share of a batch that shows new classes, "auto" to estimate it, or None for the model's own.
 NewShare = float | str | None
+# An estimated share can be this far off, so "auto" takes one that close to a half for a half.
+_SHARE_ERROR = 0.2
 
 
 class Weighing(NamedTuple):
@@ -55,24 +57,28 @@ class Weighing(NamedTuple):
         """Return the fields of `zsl.Predictions` that concern the whole batch."""
         share, believed, notes, best = None, None, [], scores.argmax(axis=1)
         if self.seen.any() and not self.seen.all():
-            share = believed = found = _likeliest_share(self._evidence(scores))
+            believed = found = _likeliest_share(self._evidence(scores))
             if given is None:  # even odds where the model's own softmax gives each side a half
                 sizes = np.where(self.seen, self.seen.sum(), (~self.seen).sum())
                 share = expit(-self._evidence(-np.log([sizes]) / self.calibration.among_all))[0]
+            elif given == "auto":
+                share = 0.5 if abs(found - 0.5) < _SHARE_ERROR else found
             else:
-                share = believed = found if given == "auto" else float(given)
-                best = self.log_probabilities(scores, share).argmax(axis=1)
-            verb = "Estimated" if given == "auto" else "Assumed"
-            notes.append(f"{verb} that {share:.0%} of the pictures show new classes.")
-            if abs(found - share) > 0.2 + len(scores) ** -0.5:
+                share = believed = float(given)
+            best = best if given is None else self.log_probabilities(scores, share).argmax(axis=1)
+            notes.append(f"Assumed that {share:.0%} of the pictures show new classes.")
+            if given == "auto":
+                notes[0] += f" They suggest {found:.0%}."
+            elif abs(found - share) > _SHARE_ERROR + len(scores) ** -0.5:
                 notes.append(f"These pictures suggest {found:.0%}: try --new-share auto.")
         elif given is not None:
             notes.append("The share of new classes changes nothing: all candidates are of a kind.")
         logs = self.log_probabilities(scores, believed)[np.arange(len(best)), best]
         accuracy = float(100 * np.exp(logs).mean())
-        notes.append(f"Expect about {min(accuracy, 99):.0f}% right, if every class is a candidate.")
-        if (caught := self.calibration.catch_rate) is not None:
-            notes.append(f"Of pictures of other classes, about {caught:.0%} are marked unlisted.")
+        notes.append(f"Expect about {min(accuracy, 99):.0f}% right, if the table lacks no class.")
+        if rates := self.calibration.catch_rates:
+            caught = rates[not self.seen.all()]
+            notes.append(f"If it does, about {caught:.0%} of such pictures are marked unlisted.")
         return share, accuracy, notes
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from zsl.app.confidence.measuring import NOT_MEASURED, familiarity, offset_shift, weighing_of
+from zsl.app.confidence.measuring import NOT_MEASURED, familiarity, weighing_of
 from zsl.app.confidence.weighing import NewShare
 from zsl.app.encoders.applying import check_encoder, encode_like
 from zsl.app.files.features import Features, is_unread
@@ -37,9 +37,9 @@ class Predictions(NamedTuple):
     table : DataFrame
         The columns that ``zsl predict`` writes.
     new_share : float or None
-        The share of new classes that was assumed, given or estimated, if there are both kinds.
+        The share of new classes that the answers assume, if the candidates are of both kinds.
     accuracy : float or None
-        The per cent of these predictions to expect right, if the model has probabilities.
+        The per cent of these predictions to expect right, if it can be judged.
     notes : list of str
         What the command prints beside the table.
     """
@@ -159,13 +159,14 @@ def predictions(
         judged = np.concatenate(blocks := list(blocks))[sample]
     else:
         judged = np.concatenate(list(model.score_chunks(X, candidates, sample)))
-    outlook = weighing.outlook(judged, new_share) if weighing else (None, None, [])
-    share = None if new_share is None else outlook[0]
+    used, accuracy, notes = weighing.outlook(judged, new_share) if weighing else (None, None, [])
+    share = None if new_share is None else used
     unfamiliar = model.unfamiliar(X) if familiarity(model) else np.full(len(X), None)
     if unfamiliar.astype(bool).mean() > 0.5:
         warnings.warn(MOSTLY_UNFAMILIAR, stacklevel=3)
+        accuracy, notes = None, []
     marks = {"transductive": True} if transductive or model.transductive_ else {}
-    to_no_offset, done = offset_shift(model, X, candidates, 0.0), 0
+    offsets, done = model.seen_offset * model._offset_shares(candidates.matches), 0
 
     def table(scores: np.ndarray) -> pd.DataFrame:
         nonlocal done
@@ -175,7 +176,7 @@ def predictions(
             logs, unlisted = weighing.log_probabilities(scores, share), weighing.unlisted(scores)
             merits, shortlist = scores if share is None else logs, _shortlists(np.exp(logs), names)
             chances = weighing.stated(scores) if share is None else np.exp(logs)
-        best, plain = best_columns(merits, top_k), (scores + to_no_offset).argmax(axis=1)
+        best, plain = best_columns(merits, top_k), (scores + offsets).argmax(axis=1)
         found, sureness = {}, {"probability": None, "unfamiliar": unfamiliar[rows]}
         for rank, columns in enumerate(best.T):
             suffix, cells = f"_{rank + 1}" if rank else "", (np.arange(len(best)), columns)
@@ -188,7 +189,7 @@ def predictions(
         added |= zip(REPORT_COLUMNS, (by_share, other), strict=True)
         return pd.DataFrame({"id": _ids(features)[rows]} | found | marks | sureness | added)
 
-    return Predictions(map(table, blocks), *outlook)
+    return Predictions(map(table, blocks), used, accuracy, notes)
 
 
 def _shortlists(chances: np.ndarray, names: pd.Index) -> list[str]:
