@@ -1,7 +1,7 @@
 # %% [markdown]
 # # How sure, and why
 #
-# Can you trust a prediction's probability, and the accuracy that a model says to expect?
+# What does a probability of 90% mean, and what should you do with one of 43%?
 
 # %% tags=["parameters"]
 dataset = "auto"
@@ -12,8 +12,6 @@ seed = 0
 classes = None  # a CLASSES table, if `dataset` is your own FEATURES file
 
 # %%
-from itertools import combinations
-
 import numpy as np
 import seaborn as sns
 from scipy.special import softmax
@@ -23,60 +21,44 @@ from book.experiments.lab import Lab
 from book.experiments.results import select
 from book.experiments.studies import confidence as studies
 from book.support.figures import one_legend, panels
-from book.support.prose import number, span
+from book.support.prose import span
 from book.support.reporting import basis, headed, quotable, sources
 from book.support.tables import Table, side_by_side
 from book.support.theme import GREY, say, show, use_style
-from zsl.app.confidence.calibration import fit_sharpness
-from zsl.app.confidence.estimate import chance_of_winning
 
 use_style()
 
 # %% [markdown]
-# Every number here is measured on *validation* classes: a quarter of the seen classes at a time,
-# hidden from the whole fit, which play the new ones. Each such quarter is a *fold*. No test image
-# is read.
+# Everything here is measured on *validation* classes: seen classes that are hidden from the fit,
+# and play the new ones. The constants of these rules were chosen on other draws of the same birds.
 
 # %% tags=["hide-input"]
 lab = Lab(dataset, root, features, split, seed, classes)
 trial = next(studies.trials(lab))
-model, X, y, candidates = trial.model, trial.X, trial.y, trial.candidates
+model, X, candidates = trial.model, trial.X, trial.candidates
+collections = studies.small_collections(lab)
+
+
+def by_design(names, name, caption, digits=0):
+    rows = headed(collections, names)
+    rows = rows[(rows["features"] == "dinov2_small") | (rows["kind"] == "live")]
+    return Table(side_by_side(rows, "metric", "variant", digits), f"confidence-{name}", caption)
+
 
 # %% [markdown]
 # ## Probabilities
 #
-# Let $f(x, c)$ be the score of image $x$ for candidate $c$. Its probability is a softmax,
-#
-# $$
-# p(c \mid x) = \frac{e^{\beta f(x, c)}}{\sum_{c'} e^{\beta f(x, c')}},
-# $$
-#
-# whose *sharpness* $\beta$ changes no prediction. The *confidence* of an answer is its probability.
-# As $\beta$ grows from 0, mean confidence rises steadily from chance to 1, so exactly one $\beta$
-# makes it equal the accuracy on held-out classes. `zsl.tune` finds one among new classes and one
-# among all. Taking candidates away leaves the odds between the rest unchanged, so the same $\beta$
-# serves a table of any length.
+# A probability is a softmax of the scores, $p(c \mid x) \propto e^{\beta f(x, c)}$. The *sharpness*
+# $\beta$ makes the mean probability of the answers equal their accuracy on held-out classes.
 
 # %%
-scores = model.decision_function(X, candidates)
-chances = model.predict_proba(X, candidates)
-assert np.allclose(chances, softmax(model.calibration_.among_new * scores.astype(float), axis=1))
-
-matched = softmax(fit_sharpness([(scores, y)]) * scores, axis=1)
-assert np.isclose(matched.max(axis=1).mean(), np.mean(scores.argmax(axis=1) == y), atol=0.02)
-
-# %% [markdown]
-# After a plain `fit`, the first call of `predict_proba` holds classes out in the same way. It also
-# finds the [seen-class offset](calibration.py) that the fit lacks, and allows for it: an answer
-# that only the missing offset gave to a seen class gets a low probability.
-#
-# The *calibration error* sorts answers into ten bins of confidence, and averages the gap between
-# confidence and accuracy, weighing each bin by its answers.
+scores, beta = model.decision_function(X, candidates), model.calibration_.among_new
+assert np.allclose(model.predict_proba(X, candidates), softmax(beta * scores.astype(float), axis=1))
 
 # %% tags=["hide-input"]
 calibrations = studies.probabilities(lab)
 curves = select(quotable(calibrations), metric="curve", method="kernelmeans")
-figure, parts = panels(curves, "confidence (%)", "accuracy (%)")
+figure, parts = panels(curves, "probability (%)", "accuracy (%)")
 for axes, part in parts:
     axes.plot([0, 100], [0, 100], color=GREY, linewidth=1)
     sns.lineplot(part, x="x", y="value", hue="variant", style="variant", markers=True, ax=axes)
@@ -84,8 +66,8 @@ one_legend(figure)
 show(
     figure,
     "The default method among new classes. Each point holds a tenth of the answers. On the "
-    "diagonal, confidence equals accuracy.",
-    alt="Accuracy against confidence beside the diagonal, a panel for each feature set.",
+    "diagonal, probability equals accuracy.",
+    alt="Accuracy against probability beside the diagonal, a panel for each feature set.",
 )
 
 # %% tags=["hide-input"]
@@ -94,29 +76,90 @@ errors = headed(calibrations, names).sort_values(["method", "variant"], ascendin
 Table(
     side_by_side(errors.rename(columns={"metric": "among"}), ["method", "variant", "among"]),
     "confidence-calibration",
-    "Calibration error in points, among new classes and among all: the mean over folds, and that "
-    "of the folds' answers pooled. A plain fit has two folds; ESZSL and live runs have one.",
+    "The mean gap, in points, between probability and accuracy in ten bins, among new classes and "
+    "among all. Each fold hides a quarter of the classes. Pooling the folds removes their luck.",
 )
 
 # %% [markdown]
-# One group of new classes is easier or harder than the held-out ones by luck, which no choice of
-# $\beta$ can foresee. Pooling the folds averages that luck away; a user meets the error of one
-# fold. One sharpness also cannot mend the shape of the curve:
-# for some methods the mean is right while the bins are not.
+# An untuned model has no [seen-class offset](calibration.py), so most methods give new classes'
+# pictures to known classes. Such answers cannot be told from right ones, so their probabilities err
+# low, far too low on pictures of known classes. Tune the model, or give a share of new classes.
 #
-# ## Unfamiliar rows
+# ## The share of new classes
 #
-# Probabilities sum to 1 even for a blank picture. A separate test looks at the features alone. Let
-# the rows of $B$ be up to 48 leading directions of the training features. The share of $x$ that
-# lies outside them is
+# The offset suits a batch in which new classes are about as common as known ones. For another share
+# $\pi$, Bayes' rule gives the odds that a picture shows a new class:
 #
 # $$
-# r(x) = 1 - \lVert Bx \rVert^2 / \lVert x \rVert^2 .
+# \frac{P(\text{new} \mid x)}{P(\text{known} \mid x)} = \frac{\pi}{1 - \pi}\, e^{a g(x) + b}.
 # $$
 #
-# A row is *unfamiliar* if $r(x)$ is too large, or its length too large or too small. The limits lie
-# three standard deviations out, or further where the training rows do. A new class must pass, so
-# each training class is measured against a $B$ that was made without it.
+# Here $g$ is the log of the new classes' mean $e^{\beta f}$ over the known classes'. A logistic
+# regression on held-out classes gives $a$ and $b$. With `"auto"`, $\pi$ is the likeliest share for
+# the batch, or a half if that lies between 0.3 and 0.7.
+
+# %%
+rows = np.append(trial.data.test_seen, trial.data.test_unseen[::20])
+listed = np.union1d(trial.data.seen_classes, trial.data.unseen_classes)
+batch = zsl.predict(model, trial.data.X[rows], trial.data.prototypes.iloc[listed], new_share="auto")
+print(*batch.notes, sep="\n")
+
+# %% [markdown]
+# The next tables draw small collections: 15 known classes of 10 pictures, and 8 new classes. These
+# are *random*, or each a *relative* of a known class, or six *look-alikes* such as warblers. The
+# class table is CUB's *full* one, or 11 traits of categories, as a user would have *typed* them.
+
+# %% tags=["hide-input"]
+hows = {"default": "no option", "told": "share given", "auto": "auto"}
+names = {
+    f"{m}: {how}": f"a {m} new, {name}" for m in ("tenth", "half") for how, name in hows.items()
+}
+by_design(names, "share", f"Per cent right, over {studies.N_DRAWS[0]} draws; live, over 2.", 1)
+
+# %% [markdown]
+# ## The accuracy to expect
+#
+# `zsl fit` states the accuracy on known classes from their held-out pictures. For new classes it
+# starts from the held-out classes' accuracy among as many candidates, less the luck of the search.
+# A class is easier the nearer its description is to a learnt class and the further from its rivals,
+# so the estimate moves with that margin. Both sets of classes are small samples, which makes the
+# interval wide. `zsl predict` does better, by averaging the probabilities of the batch's answers.
+#
+# The `shortlist` takes the likeliest classes until their probabilities are nearest to 90%.
+
+# %% tags=["hide-input"]
+facts = {"stated": "stated", "right": "right", "covered": "interval holds", "width": "its width"}
+names = {
+    f"{s}: {key}": f"{s} classes, {name}" for s in ("known", "new") for key, name in facts.items()
+}
+names |= {"half: error": "even batch, error of the figure stated"}
+names |= {f"half: shortlist {what}": f"shortlist {what}" for what in ("covers", "size")}
+by_design(names, "expected", "In per cent, but for the shortlist's size, which is in classes.", 1)
+
+# %% [markdown]
+# ## Unlisted and unfamiliar pictures
+#
+# Probabilities sum to 1 even if the table lacks the picture's class. A picture is *unlisted* if no
+# class reaches the score that its own pictures seldom fall below. A description places a new class
+# only roughly, so that score is low, and most strangers reach it. The mark is far more telling when
+# only known classes are candidates.
+
+# %% tags=["hide-input"]
+names = {
+    "marked: known": "known classes' pictures marked",
+    "marked: new": "new classes' pictures marked",
+    "marked: unlisted": "other birds marked",
+    "marked: stated": "other birds, as stated",
+    "alone: known": "known candidates only: theirs marked",
+    "alone: unlisted": "known candidates only: other birds marked",
+    "AUC": "ROC area, by the mark and then the score",
+    "AUC of the top score": "ROC area, by the score alone",
+}
+by_design(names, "unlisted", "In per cent, but for the areas, where 0.5 is guessing.", 2)
+
+# %% [markdown]
+# A picture is *unfamiliar* if its features have an odd length, or lie far outside the 48 leading
+# directions of the training features. That finds a wrong scale or another kind of object.
 
 # %% tags=["hide-input"]
 rows = studies.unfamiliar(lab)
@@ -129,77 +172,12 @@ Table(
     "encoder, where it can be run: 8 blanks, 16 drawings and 36 crops of 3 photographs.",
 )
 
-# %% tags=["remove-input"]
-areas = select(quotable(rows), metric="AUC").groupby(["dataset", "features"])["value"].mean()
-say(
-    "A class of the right kind that is only missing from the table is not unfamiliar. With half "
-    "of the new classes unlisted, confidence tells listed from unlisted with an area of "
-    f"{span(areas, '.2f')} under the curve of true against false alarms, where 0.5 is guessing and "
-    f"1 is perfect ({basis(quotable(rows))})."
-)
-
 # %% [markdown]
-# ## The accuracy to expect
-#
-# Accuracy falls as candidates are added, so the estimate is made for the $K$ new classes of the
-# table. A held-out image faces $m$ rivals: the other held-out classes, and the new ones, for which
-# descriptions are enough. If $a$ of them outscore its own class, then among $K - 1$ rivals drawn at
-# random it is right with probability
-#
-# $$
-# \binom{m - a}{K - 1} \Big/ \binom{m}{K - 1}.
-# $$
-
-# %%
-draws = list(combinations(range(9), 3))  # 9 rivals, of which numbers 0 and 1 are ahead
-assert np.isclose(chance_of_winning(np.array(2), 9, 3), np.mean([min(d) > 1 for d in draws]))
-
-# %% [markdown]
-# That gives an accuracy for each of $n$ held-out classes, averaged over repeated folds where
-# classes are few. Their mean $\mu$ then gets two corrections.
-#
-# - It is lowered by the luck of the search: what the chosen setting gains over settings that were
-#   chosen without the class in question.
-# - It is raised by a small $g$, because the final model learns from more classes than a fold's. The
-#   size of $g$ was fitted on these data sets' validation classes, in other draws than those below.
-#
-# Class accuracies have a variance of $\phi\,\mu(1 - \mu)$, for some $\phi$ between 0 and 1. Both
-# the known and the new classes are a sample, so the error has the variance
-#
-# $$
-# 1.2\,\phi\,\mu(1 - \mu)\left(\frac1n + \frac1K\right) + g^2 .
-# $$
-#
-# The factor 1.2, fitted like $g$, allows for classes that fail together.
-# Weak priors on $\mu$ and $\phi$ keep a few perfect classes from giving 100% with no doubt. The
-# interval is the central 95% of the beta distribution with this mean and variance. Its *coverage*
-# is the share of trials in which it holds the accuracy that the new classes then get.
-
-# %% tags=["hide-input"]
-coverage = studies.estimate_coverage(lab)
-names = {"covered": "coverage (%)", "width": "width", "bias": "estimate less truth"}
-Table(
-    side_by_side(headed(coverage, names), ["metric", "variant"]),
-    "confidence-coverage",
-    "The 95% interval, with 2 to 30 new classes. A recorded cell has 48 trials, and a live one 4. "
-    "Features are cut to 64 principal components, and classes to 30 images.",
-)
-
-# %% [markdown]
-# These trials draw known and new classes from one pool. New classes that resemble each other more
-# than the known ones do, such as twelve warblers, will score below the estimate.
-#
 # ## Before collecting
 #
 # `zsl.forecast` needs no picture of a new class. It pairs each with the nearest description, and
 # ranks the *traits*, the columns of the class table, by how far the classes move in the model when
-# a trait is given its mean value.
-
-# %%
-pairs, traits = zsl.forecast(model, candidates)
-
-# %%
-Table(pairs.head(3).round(2), "confidence-pairs", "The closest pairs of validation classes, live.")
+# a trait is given its mean value. `zsl show` prints both.
 
 # %% tags=["hide-input"]
 names = {
@@ -215,30 +193,9 @@ Table(table, "confidence-forecast", "The forecast, against what the images then 
 # %% [markdown]
 # ## Why this class?
 #
-# Let $a$ and $b$ be the descriptions of the prediction and of its runner-up. The lead
-# $f(x, a) - f(x, b)$ is the integral of the slope of $f$ on the line from $b$ to $a$. The trapezoid
-# rule splits it into one *effect* for each trait $t$:
-#
-# $$
-# \begin{aligned}
-# e_t &= (a_t - b_t)\, \frac{s_t(a) + s_t(b)}{2}, \\
-# s_t(a) &= \frac{\partial f}{\partial a_t}(x, a).
-# \end{aligned}
-# $$
-#
-# `zsl.explain` takes the slopes by finite differences, so it needs only `decision_function`. Where
-# the score is linear in the description, the effects are exact.
-
-# %%
-linear = zsl.make_model("eszsl", preprocess=None).fit(X, y, candidates)
-found = zsl.explain(linear, X[:1], candidates.to_numpy())
-a, b = candidates.to_numpy()[found.loc[0, ["prediction", "runner_up"]].to_numpy(int)]
-effects = linear.map_images(X[:1])[0] @ linear.map_classes(np.diag(a - b)).T
-assert np.isclose(found.loc[0, "effect"], effects.max(), rtol=1e-2)
-
-# %% [markdown]
-# The three traits with the largest effects are the *reasons*. If they are real, swapping them
-# between the two classes should turn the answer more often than swapping three others.
+# `zsl.explain` splits the prediction's lead over its runner-up among the traits: each gets its
+# difference between the two classes, times the mean of the score's slopes at both. The largest
+# three are the *reasons*. Swapping them should turn the answer more often than swapping others.
 
 # %% tags=["hide-input"]
 table = side_by_side(studies.reasons(lab), "metric", digits=0)
@@ -246,30 +203,34 @@ Table(table, "confidence-reasons", "Per cent of answers that turn, by which trai
 
 # %% [markdown]
 # The reasons describe the model, not the picture: a trait can favour a class only because it goes
-# with something visible in the training classes. `zsl predict --report` puts probabilities,
-# runners-up and reasons on one page.
+# with something visible in the training classes.
 
 # %%
-say(sources(lab, "probabilities"))
+say(sources(lab, "probabilities", "small_collections"))
 
 # %% tags=["answer"]
-measured, covered = quotable(calibrations), select(quotable(coverage), metric="covered")
+measured, drawn = quotable(calibrations), quotable(collections)
+gaps = select(measured, method="kernelmeans", variant="tuned", metric=["new", "all"])["value"]
+if len(birds := select(drawn, features="dinov2_small", variant=[*studies.DESIGNS][:4])):
+    drawn = birds
 
 
-def error(variant, among, method="kernelmeans"):
-    return select(measured, method=method, variant=variant, metric=among)["value"]
+def within(metric):
+    return span(select(drawn, metric=metric)["value"], ".0f")
 
 
-tuned, untuned = error("tuned", ["new", "all"]), error("plain fit", "all")
-is_worse = untuned.mean() > error("tuned", "all").mean()
-warning = "**Tune a model before you trust it among all classes.** " if is_worse else ""
 say(
-    f"- The tuned default method's probabilities are off by {span(tuned)} points, on average over "
-    f"its answers ({basis(measured)}, validation classes).\n"
-    f"- {warning}Without tuning, the probabilities are off by {span(untuned)} points among all "
-    f"classes, and by {span(error('plain fit', 'new'))} among new ones.\n"
-    "- The 95% interval of the accuracy to expect holds the truth in "
-    f"{number(covered['value'].mean(), '.0f')}% of trials ({basis(covered)}).\n"
-    "- All of this assumes that the right class is a candidate. The test for unfamiliar images is "
-    "made for a wrong scale or another kind of object, not for a class that the table lacks."
+    "- Of the answers given 90%, about nine in ten are right, if the table has their classes. The "
+    f"tuned default method's probabilities are off by {span(gaps, '.0f')} points "
+    f"({basis(measured)}).\n"
+    "- An answer given 43% is more often wrong than right. Look at the picture, and choose from "
+    f"its `shortlist`, which holds the truth {within('half: shortlist covers')}% of the time "
+    f"({basis(drawn)}, as are the figures below).\n"
+    "- If most of your pictures show known classes, say so. With a tenth new, `--new-share 0.1` "
+    f"raises accuracy from {within('tenth: default')}% to {within('tenth: told')}%, and `auto` to "
+    f"{within('tenth: auto')}%.\n"
+    f"- The interval that `zsl fit` gives for new classes holds in {within('new: covered')}% of "
+    f"trials, but is wide. The figure for a batch is off by {within('half: error')} points.\n"
+    f"- `unlisted` catches only {within('marked: unlisted')}% of other birds where new classes are "
+    f"candidates, and {within('alone: unlisted')}% where they are not."
 )

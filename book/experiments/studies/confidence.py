@@ -3,6 +3,7 @@
 Every study here reads ``trainval`` alone. A record's seed is its fold of validation classes.
 """
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -142,7 +143,9 @@ def small_collections(lab: Lab) -> Iterator[Record]:
             continue
         draws = (_draw(table.index[data.seen_classes], design, rng) for _ in range(100 * n_draws))
         drawn = islice((classes for classes in draws if classes is not None), n_draws)
-        found = [_collection(data, table, data.seen_classes[c], design, rng) for c in drawn]
+        with warnings.catch_warnings():  # among so many draws, a few get each warning
+            warnings.filterwarnings("ignore", ".*(identical descriptions|unlike the training)")
+            found = [_collection(data, table, data.seen_classes[c], design, rng) for c in drawn]
         if len(found) == n_draws:
             metrics = pd.DataFrame(found).mean().to_dict()
             yield Record(DEFAULT_METHOD, metrics, name, seed=lab.seed)
@@ -209,21 +212,19 @@ def _collection(
         # The rest is measured with no option.
         lists = answers.table["shortlist"].str.split("; ")
         covered = [str(truth) in names for truth, names in zip(y[batch], lists, strict=True)]
-        found[f"{mix}: error"] = abs(answers.accuracy / 100 - right)
+        found[f"{mix}: error"] = abs((answers.accuracy or np.nan) / 100 - right)
         found[f"{mix}: shortlist covers"] = np.mean(covered)
         found[f"{mix}: shortlist size"] = lists.str.len().mean() / 100
-    flags = zsl.predict(model, X).table["unlisted"].to_numpy()
+    marks = zsl.predict(model, X).table
+    flags, weights = marks["unlisted"].to_numpy(), 1 / np.bincount(kinds)[kinds]
     for kind, part in ("known", known), ("new", new), ("unlisted", unlisted):
         found[f"marked: {kind}"] = flags[part].mean()
+    marked_first = marks["score"] - flags * np.ptp(marks["score"])
+    for name, values in ("AUC", marked_first), ("AUC of the top score", marks["score"]):
+        found[name] = roc_auc_score(kinds < 2, values, sample_weight=weights) / 100
     flags = zsl.predict(model, X, prototypes[: design.n_known]).table["unlisted"].to_numpy()
     found["alone: known"], found["alone: unlisted"] = flags[known].mean(), flags[unlisted].mean()
     found["alone: stated"], found["marked: stated"] = model.calibration_.catch_rates
-    scores, weights = model.decision_function(X), 1 / np.bincount(kinds)[kinds]
-    # The rule's curve moves the new classes' floor. A row that reaches a known one is never marked.
-    known_best, new_best = (part.max(axis=1) for part in np.split(scores, [design.n_known], axis=1))
-    ranks = new_best + np.ptp(scores) * (known_best >= model.calibration_.floors[0])
-    for name, values in ("AUC", ranks), ("AUC of the top score", scores.max(axis=1)):
-        found[name] = roc_auc_score(kinds < 2, values, sample_weight=weights) / 100
     return {name: 100 * float(value) for name, value in found.items()}
 
 
