@@ -169,6 +169,11 @@ def test_every_file_gets_a_row(photos, encoders, run):
     rows = pd.read_csv(io.StringIO(said.out), index_col="id")["prediction"].fillna("")
     assert rows.to_dict() == {"00.png": ""} | {f"{n}.png": "blue" for n in range(4)}
     assert rows.index[1] == "00.png" and "skipped 1 of 5 files" in said.err
+    said = run("predict model photos/red/1.png photos/red/0.png photos/blue --report page.html")
+    several = pd.read_csv(io.StringIO(said.out), index_col="id")["prediction"].fillna("")
+    assert several.index[:2].tolist() == ["photos/red/1.png", "photos/red/0.png"]
+    assert several[2:].equals(rows.add_prefix("photos/blue/")) and set(several[:2]) == {"red"}
+    assert Path("page.html").read_text("utf-8").count("UklGR") == 6  # how a WebP starts
 
 
 def test_a_report_on_pictures_keeps_their_features_for_a_refit(photos, encoders, run):
