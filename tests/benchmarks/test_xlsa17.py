@@ -165,7 +165,7 @@ def test_export_replaces_nothing_and_leaves_nothing_on_failure(own, folder, monk
     def full_disk(*_):
         raise OSError("no space")
 
-    monkeypatch.setattr(export, "_class_lists", full_disk)
+    monkeypatch.setattr(export, "_split_variables", full_disk)
     with pytest.raises(OSError, match="no space"):
         write_xlsa17(own, folder.parent / "new")
     assert list(folder.parent.iterdir()) == [folder]

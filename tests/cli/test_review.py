@@ -56,7 +56,7 @@ def page(browser):
     """Open the report at a phone's width. It must raise no error, and ask for no other file."""
     context, faults = browser.new_context(viewport={"width": 360, "height": 740}), []
     page = context.new_page()
-    page.on("pageerror", faults.append)
+    page.on("pageerror", lambda fault: faults.append(fault))
     page.on("console", lambda line: faults.append(line.text))
     page.on(
         "request",

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from joblib import parallel_config
+from joblib.externals.loky import get_reusable_executor
 from scipy.stats import ttest_rel
 
 import zsl
@@ -203,6 +204,7 @@ def test_workers_that_hold_old_code_are_not_believed(toy, mine, tmp_path):
     def accuracies():
         return zsl.compare([mine.Plain()], toy, range(4), tune=False).table["zsl"]
 
+    get_reusable_executor().shutdown()  # an earlier test's workers lack this module's folder
     with parallel_config(n_jobs=2):
         assert accuracies().min() > 50
         (tmp_path / "plain.py").write_text(PLAIN.replace("SIGN = 1", "SIGN = -1"))
