@@ -33,11 +33,37 @@ def _samples(X: np.ndarray, y: np.ndarray, rows: np.ndarray) -> dict[int, np.nda
 def _leave_one_out(samples: dict[int, np.ndarray]) -> np.ndarray:
     """Return the H for which H T predicts each class's traits T from those of the others.
 
-    That is ridge regression on the class means M: H = I - G / diag(G), with G = (M M' / d + I)^-1.
+    That is ridge regression on the class means M: H = I - G / diag(G), with G = (M M' + I)^-1
+    for means of unit length on average.
     """
-    M = _standard(np.array([rows.mean(axis=0) for rows in samples.values()]))
-    G = np.linalg.inv(M @ M.T / M.shape[1] + np.eye(len(M)) + 100)  # the constant is an intercept
+    M = np.array([rows.mean(axis=0) for rows in samples.values()])
+    # At a variance of 1, faint features would drown the others in noise.
+    M = (M - M.mean(axis=0)) / np.sqrt(M.var(axis=0) + M.var(axis=0).mean() + 1e-24)
+    gram = M @ M.T
+    G = np.linalg.inv(gram / (np.diag(gram).mean() or 1) + np.eye(len(M)) + 100)  # 100: intercept
     return np.eye(len(M)) - G / np.diag(G)[:, None]
+
+
+def _agreement(samples: dict[int, np.ndarray], traits: np.ndarray) -> float:
+    """Return the z-score of tr(T' H T), the fit of traits to features, among shuffles of T."""
+    H, T, rng = _leave_one_out(samples), _standard(traits[[*samples]]), np.random.default_rng(0)
+    alike, orders = T @ T.T, (rng.permutation(len(T)) for _ in range(100))
+    shuffled = [(H * alike[np.ix_(order, order)]).sum() for order in orders]
+    return ((H * alike).sum() - np.mean(shuffled)) / (np.std(shuffled) + 1e-12)
+
+
+def refuse_encoded_labels(X: np.ndarray, y: np.ndarray, table: ClassTable) -> None:
+    """Refuse row numbers ``y`` that fit the features far better as places among sorted names."""
+    by_name = np.argsort(table.names or [])
+    if len(np.unique(y)) != len(by_name) or len(by_name) < 5 or (np.diff(by_name) > 0).all():
+        return
+    samples = _samples(X, y, np.arange(len(y)))
+    as_rows, as_places = (_agreement(samples, T) for T in (table.values, table.values[by_name]))
+    if as_places > max(2 * as_rows, 3):
+        raise ValueError(
+            "y seems to number the classes in order of name, as cross_val_predict and LabelEncoder "
+            "do, but numbers mean rows of the class table: give table.sort_index()"
+        )
 
 
 def refuse_wrong_order(
@@ -46,18 +72,15 @@ def refuse_wrong_order(
     """Refuse labels that were joined by order, if shuffled traits fit the features as well."""
     if features.guess is None or len(samples := _samples(features.X, y, rows)) < 6:
         return
-    H, T, rng = _leave_one_out(samples), _standard(traits[[*samples]]), np.random.default_rng(0)
-    alike, orders = T @ T.T, (rng.permutation(len(T)) for _ in range(100))
-    shuffled = [(H * alike[np.ix_(order, order)]).sum() for order in orders]
     # A few classes cannot give strong evidence, which is asked of them only if their rows do not
     # even resemble each other: then the class means vary no more than any means would, and F is 1.
     pooled, sizes = np.vstack([*samples.values()]), [len(part) for part in samples.values()]
     sums = np.add.reduceat(
         _standard(pooled[:, np.ptp(pooled, axis=0) > 0]), np.cumsum([0, *sizes[:-1]])
     )
-    F = (np.square(sums).mean(axis=1) / sizes).sum() / (len(T) - 1)
-    needed = 3 if F < 1.4 and min(sizes) > 2 else min(len(T) / 7, 3)
-    if (H * alike).sum() < np.mean(shuffled) + needed * np.std(shuffled):
+    F = (np.square(sums).mean(axis=1) / sizes).sum() / (len(sizes) - 1)
+    needed = 3 if F < 1.4 and min(sizes) > 2 else min(len(sizes) / 7, 3)
+    if _agreement(samples, traits) < needed:
         raise ValueError(
             f"{features.source} shares no ids with its labels, and joined row for row they do no "
             "better than chance on held-out classes. Give both the same ids or, if the order is "

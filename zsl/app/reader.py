@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from zsl.app.column_order import column_order
-from zsl.app.diagnosis import refuse_wrong_order
+from zsl.app.diagnosis import refuse_encoded_labels, refuse_wrong_order
 from zsl.app.encoders.applying import as_rows
 from zsl.app.files.feature_tables import refuse_gaps
 from zsl.app.files.features import Features, is_unread, read_features
@@ -100,7 +100,7 @@ def read_arguments(
     if features:
         refuse_wrong_order(features, labels, classes.values, known)
     if rows is None and labels.min() >= 0 and isinstance(classes.labels_like(y), pd.RangeIndex):
-        pairing.refuse_encoded_labels(matrix, labels, classes)
+        refuse_encoded_labels(matrix, labels, classes)
     reader = Reader(matrix.shape[1], column_names(X), encoder, roles, classes.description)
     return matrix, y, classes, reader or None
 

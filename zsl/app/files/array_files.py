@@ -21,12 +21,12 @@ _VARIABLES = {
 Variables = tuple[np.ndarray, dict[str, list[str]], str | None]
 
 
-def read_numpy(path: Path) -> np.ndarray | dict[str, np.ndarray]:
-    """Map a .npy file, or read the arrays of a .npz file."""
+def read_numpy(path: Path) -> dict[str, np.ndarray]:
+    """Read the arrays of a .npz file, or map that of a .npy file as ``features``."""
     try:
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
         if isinstance(loaded, np.ndarray):
-            return loaded
+            return {"features": loaded}
         with loaded:
             return dict(loaded)
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
@@ -38,9 +38,9 @@ def read_numpy(path: Path) -> np.ndarray | dict[str, np.ndarray]:
 
 def read_npy(path: Path) -> np.ndarray:
     """Map a .npy file."""
-    if isinstance(array := read_numpy(path), dict):
+    if [*(arrays := read_numpy(path))] != ["features"]:
         raise ValueError(f"{path} holds several arrays; expected one")
-    return array
+    return arrays["features"]
 
 
 def check_version(path: Path, found: object) -> None:
@@ -54,8 +54,7 @@ def check_version(path: Path, found: object) -> None:
 
 def read_numpy_features(path: Path) -> Variables:
     """Read features from a .npy or .npz file."""
-    loaded = read_numpy(path)
-    variables = loaded if isinstance(loaded, dict) else {"features": loaded}
+    variables = read_numpy(path)
     check_version(path, variables.get("format_version", FORMAT_VERSION))
     found = _find(path, variables)
     X = variables[found.pop("features")]
@@ -73,12 +72,10 @@ def read_matlab(path: Path, width: int | None) -> Variables:
     found = _find(path, file)
     matrix_name = found.pop("features")
     X = file.matrix(matrix_name)
-    text = {
-        role: as_texts(
-            np.array(file.strings(name)) if file[name].dtype.kind in "UO" else file[name]
-        )
-        for role, name in found.items()
-    }
+    text = {}
+    for role, name in found.items():
+        is_text = file[name].dtype.kind in "UO"
+        text[role] = as_texts(np.array(file.strings(name)) if is_text else file[name])
     n_rows = next(map(len, text.values()), None)
     as_is, turned = (n_rows == n if n_rows else width == d for n, d in (X.shape, X.shape[::-1]))
     # Where the sizes do not tell, `features` has a column for each image, as in res101.mat.

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,7 @@ class Sheet:
     cells: pd.DataFrame
     rows: np.ndarray
     mark: str = "."
+    is_file: bool = True
 
     @classmethod
     def of(cls, table: Any, what: str, encoding: str | None = None) -> "Sheet":
@@ -54,7 +55,7 @@ class Sheet:
         for name in table.columns[table.columns.duplicated()]:
             raise ValueError(f"{what}: column {name!r} appears twice")
         headings = pd.Index(list(map(str, table.columns.tolist())), object)
-        return cls(what, table.set_axis(headings, axis=1), np.arange(len(table)))
+        return cls(what, table.set_axis(headings, axis=1), np.arange(len(table)), is_file=False)
 
     @property
     def headings(self) -> list[str]:
@@ -71,9 +72,6 @@ class Sheet:
         clean = str.strip if self.where.lower().endswith(".parquet") else from_text
         cells = self.cells[heading].to_numpy(object, na_value=None)
         return [clean(cell_text(c.tolist() if isinstance(c, np.ndarray) else c)) for c in cells]
-
-    def without_first_row(self) -> "Sheet":
-        return replace(self, cells=self.cells.iloc[1:], rows=self.rows[1:])
 
 
 def read_sheet(path: Path, encoding: str | None = None) -> Sheet:

@@ -216,7 +216,7 @@ def _from_table(sheet: Sheet, labels: Any, columns: Roles | None) -> Features:
     if names:
         refuse_summaries(sheet.where, names, X, sheet.rows)
     # Fitting gathers rows, so a file's columns are laid out again; a data frame is not copied.
-    X = as_matrix(X if sheet.where == "X" else np.ascontiguousarray(X), sheet.where)
+    X = as_matrix(np.ascontiguousarray(X) if sheet.is_file else X, sheet.where)
     first_ids, roles = next(iter(ids.values()), joined.ids), found.announce(sheet, roles)
     features = Features(Path(sheet.where), X, first_ids, joined.labels or None, found.features)
     return _with_encoder(replace(features, rows=sheet.rows, roles=roles, guess=joined.guess))

@@ -3,7 +3,6 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from zsl.app.files.numbers import BadCell, check_marks, numbers, refuse_cells
 from zsl.app.tables import notation
 from zsl.app.tables.description import TEXT, Description
 from zsl.app.tables.units import same_unit
-from zsl.core.spelling import key, listed, positions
+from zsl.core.spelling import key, listed
 
 # With fewer classes than this, a pattern in a column may be chance.
 _ENOUGH_ROWS = 8
@@ -39,7 +38,8 @@ def read_columns(
     roles: dict[str, str],
     units: dict[str, str],
     fitted: Description | None,
-    labels: Sequence[str] = (),
+    names: list[str],
+    is_new: np.ndarray,
 ) -> tuple[dict[str, np.ndarray], Description]:
     """Return each trait, as floats or as text for categories, and how they were read."""
     headings = [heading for heading in sheet.headings if heading != name_column]
@@ -74,7 +74,7 @@ def read_columns(
             if unit := amounts.unit or units.get(heading):
                 found.units[heading] = unit
     values = {heading: values[heading] for heading in headings if heading in values}
-    _refuse_notes(sheet, name_column, {h: v for h, v in values.items() if h != TEXT}, texts, labels)
+    _refuse_notes(sheet, names, {h: v for h, v in values.items() if h != TEXT}, texts, is_new)
     if bad:
         advice = ", a range, yes or no, or a blank, all in one unit and in that of the heading"
         refuse_cells(sheet.where, bad, advice, *() if fitted else ("category", "ignore"))
@@ -125,17 +125,12 @@ def _refuse_converted(sheet: Sheet, heading: str, cells: list[str]) -> None:
 
 
 def _refuse_notes(
-    sheet: Sheet,
-    name_column: str | None,
-    values: dict[str, np.ndarray],
-    texts: dict[str, list[str]],
-    labels: Sequence[str],
+    sheet: Sheet, names: list[str], values: dict, texts: dict[str, list[str]], is_new: np.ndarray
 ) -> None:
     """Stop at a row without traits, such as a legend, a source or the heading of a group."""
     if not values:
         return
-    names = sheet.text(name_column) if name_column else list(map(str, sheet.cells.index))
-    is_gap, is_new = np.array([*map(pd.isna, values.values())]), positions(names, labels) < 0
+    is_gap = np.array([*map(pd.isna, values.values())])
     filled = (np.array(texts[h]) != "" if h in texts else ~pd.isna(values[h]) for h in values)
     n_filled, steps = np.sum([*filled], axis=0), np.diff(sheet.rows, prepend=sheet.rows[0])
     is_worded = np.array([bool(re.search(r"[=:]|^\W|\d{4}|(\S+ ){4}", name)) for name in names])

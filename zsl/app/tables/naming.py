@@ -1,6 +1,7 @@
 """Find the column of a class table that names the classes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,20 +9,18 @@ import pandas as pd
 from zsl.app.files.cells import Sheet
 from zsl.app.files.headings import NAMES, NOTES, first_of, is_id, option
 from zsl.app.files.numbers import numbers
-from zsl.app.tables.notation import holds_amounts, is_gap
+from zsl.app.tables.notation import holds_amounts
 from zsl.core.spelling import key, positions
 
 
-def find_name_column(
-    sheet: Sheet, roles: dict[str, str], labels: Sequence[str], is_file: bool
-) -> str | None:
+def find_name_column(sheet: Sheet, roles: dict[str, str], labels: Sequence[str]) -> str | None:
     """Return the heading of the names, or None if they are a data frame's index.
 
     ``labels`` are names that the column should hold, as far as any are known.
     """
     for heading in (heading for heading, role in roles.items() if role == "name"):
         return heading
-    index = sheet.cells.index
+    index, is_file = sheet.cells.index, sheet.is_file
     if not is_file and (index.dtype.kind not in "iu" or index.name is not None):
         return None
     free = [h for h in sheet.headings if h not in roles and key(h) not in NOTES]
@@ -69,12 +68,16 @@ def _could_be_names(cells: list[str]) -> bool:
     return not holds_amounts(cells) and len(set(filter(None, cells))) >= 0.7 * len(cells) - 1
 
 
-def is_units_row(sheet: Sheet, name: str) -> bool:
-    """Say whether the first row, whose class is ``name``, gives units instead of a class."""
-    cells = [str(cell).strip() for cell in sheet.cells.iloc[0].tolist()]
-    is_unnamed = key(name).strip("()[]:") in ("", "-", "unit", "units", "nan")
-    filled = [cell for cell in cells if not is_gap(cell)]
-    return is_unnamed and len(sheet.rows) > 1 and not np.isfinite(numbers(filled or [""])).any()
+def split_units(sheet: Sheet, heading: str | None) -> tuple[Sheet, dict[str, str]]:
+    """Take off the first row if it gives units instead of a class, and return them."""
+    name = str(sheet.cells.index[0]) if heading is None else sheet.text(heading)[0]
+    if len(sheet.rows) < 2 or key(name).strip("()[]:") not in ("", "-", "unit", "units", "nan"):
+        return sheet, {}
+    first = {h: sheet.text(h)[0].strip("()[]").lower() for h in sheet.headings}
+    if np.isfinite(numbers([*first.values()])).any():
+        return sheet, {}
+    units = {h: unit for h, unit in first.items() if unit}
+    return replace(sheet, cells=sheet.cells.iloc[1:], rows=sheet.rows[1:]), units
 
 
 def class_index(sheet: Sheet, heading: str, numbered: bool) -> pd.Index:

@@ -4,27 +4,26 @@ import warnings
 from dataclasses import replace
 from difflib import get_close_matches
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import pdist
 
 from zsl.app.files.features import Features, is_unread, read_features
-from zsl.app.files.headings import Roles, check_named, is_special, option
+from zsl.app.files.headings import Roles, is_special, option
 from zsl.app.files.pictures import training_rows
 from zsl.app.names.embedding import text_part
-from zsl.app.tables.reading import Tidy, class_sheet, tidy, tidy_sheet
-from zsl.core.arrays import as_array, evenly
-from zsl.core.classes import Classes
+from zsl.app.tables.reading import Tidy, read_table
+from zsl.core.arrays import as_array
 from zsl.core.spelling import key, listed, positions, suggest
 
 
 def read_labelled(X: Any, y: Any) -> tuple[Any, Any]:
     """Read ``X`` if it is a file or a table with headings, and take ``y`` from it if need be."""
-    if isinstance(y, pd.Series) and isinstance(X, pd.DataFrame) and _is_reordered(y.index, X.index):
-        y = y.reindex(X.index)
+    # Integers may be left over from two different numberings, but ids in text cannot.
+    if isinstance(y, pd.Series) and isinstance(X, pd.DataFrame) and y.index.dtype.kind == "O":
+        is_reordered = len(y) == len(X) and y.index.is_unique and X.index.isin(y.index).all()
+        y = y.reindex(X.index) if is_reordered else y
     is_table = isinstance(y, str | PathLike) or (isinstance(y, pd.DataFrame) and y.shape[1] > 1)
     if is_table:
         X, y = read_features(X, y), None
@@ -69,39 +68,6 @@ def class_labels(features: Features, y: Any, classes: Tidy) -> Any:
     return y
 
 
-def refuse_encoded_labels(X: np.ndarray, y: np.ndarray, classes: Classes) -> None:
-    """Refuse row numbers ``y`` that fit the features far better as places among the sorted names.
-
-    scikit-learn's ``cross_val_predict`` and ``LabelEncoder`` put such numbers in place of names.
-    The fit is the correlation between the distances of class means and those of prototypes.
-    """
-    by_name = np.argsort(classes.names or [])
-    if len(np.unique(y)) != len(by_name) or len(by_name) < 5 or (np.diff(by_name) > 0).all():
-        return
-    tested = evenly(np.arange(len(by_name)), 100)
-    means = [X[evenly(np.flatnonzero(y == label), 20)].mean(axis=0) for label in tested]
-    tables = np.array(means, float), classes.values[tested], classes.values[by_name[tested]]
-    readings = [
-        pdist((rows - rows.mean(axis=0)) / (rows.std(axis=0) + 1e-12), "cosine") for rows in tables
-    ]
-    as_rows, as_places = np.corrcoef(np.nan_to_num(readings))[0, 1:]
-    if as_places > max(2 * as_rows, min(0.75, 4 / np.sqrt(len(readings[0])))):
-        raise ValueError(
-            "y seems to number the classes in order of name, as cross_val_predict and LabelEncoder "
-            "do, but numbers mean rows of the class table: give table.sort_index()"
-        )
-
-
-def _is_reordered(index: pd.Index, like: pd.Index) -> bool:
-    # Integers may be left over from two different numberings, but ids in text cannot.
-    return (
-        index.dtype.kind == "O"
-        and len(index) == len(like)
-        and index.is_unique
-        and bool(like.isin(index).all())
-    )
-
-
 def read_training(
     features: Any,
     classes: Any,
@@ -128,16 +94,11 @@ def read_training(
         )
     known = known if whole else without_held_out(known, known.labels)[0]
     names = pd.unique(y := np.array(known.labels, object))
-    is_file = not isinstance(classes, pd.DataFrame)
-    headings = [*known.roles, *(known.columns or ())]
-    if is_file and Path(classes).suffix.lower() == ".npy":
-        table, description = tidy(classes, names)
-    else:
-        sheet = class_sheet(classes, "the class table", encoding)
-        headings += sheet.headings
-        table, description = tidy_sheet(sheet, columns, is_file, [name for name in names if name])
-    if labels is None:  # otherwise a column may be in the table of labels
-        check_named(columns, headings)
+    # With a table of labels, a role may be for a column of that.
+    others = [*known.roles, *(known.columns or ())] if labels is None else None
+    table, description = read_table(
+        classes, [*filter(None, names)], columns, encoding, False, others
+    )
     # Sorted, so that seeded splits do not depend on the order of the table's rows.
     table = table.rename(index=str).sort_index(key=lambda index: index.map(key))
     if blanks:
@@ -152,7 +113,7 @@ def read_training(
             raise ValueError(f"{known.source}: {place} has no label")
         faults.append(f"{place} has the label {label!r}{suggest(label, table.index)}")
     if faults:
-        where = classes if is_file else "the class table"
+        where = "the class table" if isinstance(classes, pd.DataFrame) else classes
         summary = f"{len(wrong)} label(s) name no class in {where}"
         raise ValueError(f"{known.source}: {summary}: {'; '.join(faults)}")
     y = np.append(table.index.to_numpy(object), "")[rows[codes]]

@@ -20,7 +20,7 @@ from zsl.app.tables.columns import read_columns
 from zsl.app.tables.description import Description
 from zsl.core.arrays import as_array
 from zsl.core.classes import FittedClasses
-from zsl.core.spelling import key, respell
+from zsl.core.spelling import key, positions, respell
 from zsl.disk.cell_text import cell_text
 
 # The names of the rows of a .npy file.
@@ -33,7 +33,7 @@ class Tidy(NamedTuple):
     """A class table whose traits are numbers or categories, and how it was read."""
 
     table: Any
-    description: Description
+    description: Description = Description()
 
 
 def read_classes(
@@ -66,36 +66,45 @@ def read_classes(
     >>> zsl.read_classes(sheet, {"Nest": "category"}).to_dict("index")
     {'jay': {'Length': 34.0, 'Nest': '1'}, 'wren': {'Length': 10.0, 'Nest': '2'}}
     """
-    if not isinstance(table, pd.DataFrame) and Path(table).suffix.lower() == ".npy":
-        return tidy(table).table
-    sheet = class_sheet(table, "the class table", encoding)
-    check_named(columns, sheet.headings)
-    frame, found = tidy_sheet(sheet, columns, is_file=not isinstance(table, pd.DataFrame))
+    frame, found = read_table(table, (), columns, encoding)
     categories = {name: "category" for name, kind in found.kinds.items() if kind == "category"}
     return frame.astype(categories | dict.fromkeys(found.settled, "Float64"))
 
 
+def read_table(
+    table: Any,
+    labels: Sequence[str],
+    columns: Roles | None = None,
+    encoding: str | None = None,
+    numbered: bool = False,
+    others: Sequence[str] | None = (),
+) -> Tidy:
+    """Read a path or a data frame. ``columns`` may also name the ``others``, or any if None."""
+    if _is_matrix_file(table):
+        return _read_matrix(table, _first_number(table, labels, numbered), numbered)
+    sheet = _class_sheet(table, "the class table", encoding)
+    if others is not None:
+        check_named(columns, [*others, *sheet.headings])
+    return _tidy_sheet(sheet, columns, labels, numbered)
+
+
 def tidy(table: Any, labels: Any = None) -> Tidy:
-    """Do `read_classes`, with ``labels`` to help find the names. Plain numbers pass unchanged."""
-    is_file = isinstance(table, str | PathLike)
-    numbered = labels is not None and as_array(labels).dtype.kind in "iuf"
+    """Do `read_table` on any form of class table, of which plain numbers pass unchanged."""
     if isinstance(table, Tidy):
         return table
     if is_bare(table):
-        frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(index=[*table])
-        return Tidy(frame, Description())
+        return Tidy(table if isinstance(table, pd.DataFrame) else pd.DataFrame(index=[*table]))
+    if not isinstance(table, pd.DataFrame | str | PathLike):
+        return Tidy(table)
+    labels = as_array([""] if labels is None else labels).ravel()
+    numbered, names = labels.dtype.kind in "iuf", [*filter(None, map(cell_text, pd.unique(labels)))]
     if isinstance(table, pd.DataFrame) and numbered and table.index.name == "class":
         index = naming.as_numbers(table.index)  # as `read_classes` gives them
         table, found = tidy(table.set_axis(index))
         return Tidy(table, replace(found, numbered=index.dtype.kind == "i"))
-    if not is_file and not isinstance(table, pd.DataFrame):
-        return Tidy(table, Description())
-    names = [] if labels is None else list(map(cell_text, pd.unique(as_array(labels).ravel())))
-    if not is_file and _is_plain(table) and (numbered or not table.columns.isin(names).any()):
-        return Tidy(table, Description())
-    if is_file and Path(table).suffix.lower() == ".npy":
-        return _read_matrix(Path(table), _first_number(Path(table), names, numbered), numbered)
-    return tidy_sheet(class_sheet(table, "prototypes"), None, is_file, names, numbered)
+    if _is_plain(table) and (numbered or not table.columns.isin(names).any()):
+        return Tidy(table)
+    return read_table(table, names, numbered=numbered)
 
 
 def tidy_like(
@@ -104,22 +113,20 @@ def tidy_like(
     """Read candidates as the table of these ``classes`` was read at `fit`."""
     is_file, columns = isinstance(table, str | PathLike), classes.columns
     seen = [classes.names[row] for row in classes.seen] if classes.names else []
-    if is_file and Path(table).suffix.lower() == ".npy":
-        first = int(fitted.name_column == _NUMBERED_FROM[1])
-        return _read_matrix(Path(table), first, fitted.numbered)
-    if not is_file:
-        if not isinstance(table, pd.DataFrame):
-            return Tidy(table, Description())
+    if _is_matrix_file(table):
+        return _read_matrix(table, int(fitted.name_column == _NUMBERED_FROM[1]), fitted.numbered)
+    if isinstance(table, pd.DataFrame):
         if fitted.numbered and not isinstance(table.index, pd.RangeIndex):
             table = table.set_axis(naming.as_numbers(table.index))
-        if is_numeric(table):
-            headings = set(map(str, table.columns.tolist()))
-            is_expanded = (
-                headings == set(columns or ()) or headings >= {*fitted.level_columns()} > set()
-            )
-            if is_expanded or (columns is None and _is_plain(table)):
-                return Tidy(table, Description())
-    sheet, traits = class_sheet(table, "candidates", encoding), fitted.traits(columns or [])
+        headings = set(map(str, table.columns.tolist()))
+        is_expanded = (
+            headings == {*(columns or ())} or headings >= {*fitted.level_columns()} > set()
+        )
+        if (is_expanded and is_numeric(table)) or (columns is None and _is_plain(table)):
+            return Tidy(table)
+    elif not is_file:
+        return Tidy(table)
+    sheet, traits = _class_sheet(table, "candidates", encoding), fitted.traits(columns or [])
     spelt = respell(sheet.headings, [*traits, *fitted.ignored, fitted.name_column or ""])
     if len(set(spelt)) == len(spelt):
         sheet = replace(sheet, cells=sheet.cells.set_axis(pd.Index(spelt, object), axis=1))
@@ -131,10 +138,10 @@ def tidy_like(
     elif is_file or fitted.name_column:  # the names may now be in a column that was ignored
         roles = {name: role for name, role in roles.items() if role != "ignore" or name in traits}
     labels = seen if fitted.name_column is None else ()
-    return tidy_sheet(sheet, roles, is_file, labels, fitted.numbered, fitted, classes.names or ())
+    return _tidy_sheet(sheet, roles, labels, fitted.numbered, fitted, classes.names or ())
 
 
-def class_sheet(table: Any, what: str, encoding: str | None = None) -> Sheet:
+def _class_sheet(table: Any, what: str, encoding: str | None) -> Sheet:
     """Do `Sheet.of`, except that a .txt file of names alone, one a line, needs no header."""
     if isinstance(table, pd.DataFrame) or (path := Path(table)).suffix.lower() != ".txt":
         return Sheet.of(table, what, encoding)
@@ -147,36 +154,30 @@ def class_sheet(table: Any, what: str, encoding: str | None = None) -> Sheet:
     return Sheet(str(path), pd.DataFrame({"class": names.tolist()}), names.index.to_numpy() + 1)
 
 
-def tidy_sheet(
+def _tidy_sheet(
     sheet: Sheet,
     columns: Roles | None,
-    is_file: bool,
-    labels: Sequence[str] = (),
-    numbered: bool = False,
+    labels: Sequence[str],
+    numbered: bool,
     fitted: Description | None = None,
     fitted_names: Sequence[str] = (),
 ) -> Tidy:
     """Find the names, the units and each column's kind."""
     settled = {"category": "category", "Float64": "number"}
     typed = zip(sheet.headings, map(str, sheet.cells.dtypes), strict=True)
-    roles = {h: settled[t] for h, t in typed if t in settled and not (is_file or is_special(h))}
+    roles = {
+        h: settled[t] for h, t in typed if t in settled and not (sheet.is_file or is_special(h))
+    }
     roles |= assign(columns, sheet.headings)
     naming.refuse_transposed(sheet, labels, ())
-    heading = naming.find_name_column(sheet, roles, labels, is_file)
-
-    def names() -> list[str]:
-        return list(map(str, sheet.cells.index)) if heading is None else sheet.text(heading)
-
-    units = {}
-    if naming.is_units_row(sheet, names()[0]):
-        stated = {h: sheet.text(h)[0].strip("()[]").lower() for h in sheet.untyped()}
-        units, sheet = {h: unit for h, unit in stated.items() if unit}, sheet.without_first_row()
-    values, description = read_columns(
-        sheet, heading, roles, units, fitted, [*labels, *fitted_names]
-    )
+    heading = naming.find_name_column(sheet, roles, labels)
+    sheet, units = naming.split_units(sheet, heading)
+    names = list(map(str, sheet.cells.index)) if heading is None else sheet.text(heading)
+    is_new = positions(names, [*labels, *fitted_names]) < 0
+    values, description = read_columns(sheet, heading, roles, units, fitted, names, is_new)
     amounts = [column for column in values.values() if column.dtype.kind == "f"]
     matrix = np.array(amounts).reshape(len(amounts), len(sheet.rows)).T
-    refuse_summaries(sheet.where, [names()], matrix, sheet.rows)
+    refuse_summaries(sheet.where, [names], matrix, sheet.rows)
     index = sheet.cells.index if heading is None else naming.class_index(sheet, heading, numbered)
     numbered = heading is not None and index.dtype.kind == "i"
     description = replace(description, name_column=heading, numbered=numbered)
@@ -197,15 +198,19 @@ def is_numeric(table: pd.DataFrame) -> bool:
     return is_uniform or all(dtype.kind in "fiub" for dtype in table.dtypes)
 
 
-def _is_plain(table: pd.DataFrame) -> bool:
+def _is_matrix_file(table: Any) -> bool:
+    return isinstance(table, str | PathLike) and Path(table).suffix.lower() == ".npy"
+
+
+def _is_plain(table: Any) -> bool:
     """Say whether a data frame is a bare matrix, or what reading makes: floats with no gap."""
-    if table.empty or not is_numeric(table):
-        return not len(table)
+    if not (isinstance(table, pd.DataFrame) and table.size and is_numeric(table)):
+        return isinstance(table, pd.DataFrame) and not len(table)
     is_read = Description().fits(table) and not any(map(is_special, map(str, table.columns)))
     return is_read or isinstance(table.columns, pd.RangeIndex)
 
 
-def _first_number(path: Path, labels: list[str], numbered: bool) -> int:
+def _first_number(path: Path, labels: Sequence[str], numbered: bool) -> int:
     """Tell from the labels whether the rows of a matrix count from 0 or from 1."""
     keys = set(map(key, labels))
     if numbered or not keys or "0" in keys:

@@ -15,9 +15,8 @@ from zsl.app.tables.description import TEXT
 def read_descriptions(path: str | Path, encoding: str | None = None) -> pd.Series:
     """Read each class's text: its ``description`` if there is such a column, or else its name."""
     sheet = read_sheet(Path(path), encoding)
-    heading = naming.find_name_column(sheet, {}, (), is_file=True) or sheet.headings[0]
-    if naming.is_units_row(sheet, sheet.text(heading)[0]):
-        sheet = sheet.without_first_row()
+    heading = naming.find_name_column(sheet, {}, ()) or sheet.headings[0]
+    sheet, _ = naming.split_units(sheet, heading)
     names = naming.class_index(sheet, heading, numbered=False).tolist()
     if column := first_of(sheet.headings, [TEXT]):
         texts = sheet.text(column)
