@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from zsl.app.files.pictures import find_pictures, folder_labels, open_picture, training_rows
+from zsl.app.files.pictures import find_pictures, open_picture
+from zsl.app.folders import folder_labels, training_rows
 
 
 def test_links_are_followed_but_not_round_a_loop(photos):

@@ -13,6 +13,7 @@ from zsl.app.encoders.applying import as_rows
 from zsl.app.files.feature_tables import refuse_gaps
 from zsl.app.files.features import Features, is_unread, read_features
 from zsl.app.files.headings import FITTED
+from zsl.app.folders import class_labels, without_held_out
 from zsl.app.names.embedding import made_from_names, text_part, with_texts
 from zsl.app.names.wording import class_texts
 from zsl.app.tables import pairing
@@ -83,13 +84,13 @@ def read_arguments(
             "fit needs X, y and the class table. Give scikit-learn's tools the table as "
             "params={'prototypes': table}, or in a Pipeline as STEP__prototypes=table"
         )
-    X, y = pairing.without_held_out(X, y) if rows is None else (X, y)
+    X, y = without_held_out(X, y) if rows is None else (X, y)
     refuse_gaps(X)
     features = X if isinstance(X, Features) else None
     encoder, roles = (features.encoder, features.roles) if features else (None, {})
     matrix = as_matrix(X := features.named() if features else X, "X")
     table = tidy(prototypes, y)
-    y = pairing.class_labels(features, y, table) if features else y
+    y = class_labels(features, y, table) if features else y
     classes = ClassTable.read(with_texts(table, encoder))
     labels = classes.rows_of(y, len(matrix), blanks=True)
     known = np.flatnonzero(labels >= 0) if rows is None else rows
@@ -137,19 +138,19 @@ def read_candidates(model: ZeroShotEstimator, table: Any) -> Candidates:
     """Read and check a class table as the fitted one was read. None stands for that table."""
     reader, fitted = reader_of(model), model._fitted
     names = fitted.names or list(map(str, range(len(fitted.values))))
-    texts = class_texts(names, reader.description.texts)
+    part = text_part(reader.encoder)
+    texts = class_texts(names, reader.description.texts) if part else names
     if table is None:
         return fitted.candidates()._replace(texts=texts)
     where = str(table) if isinstance(table, str | PathLike) else "candidates"
     description = reader.description.with_levels(fitted.columns or [])
     read = tidy(table) if is_bare(table) else tidy_like(table, description, fitted, reader.encoding)
-    part = text_part(reader.encoder)
     vectors = fitted.values if part and made_from_names(fitted.columns, part) else ()
     known = dict(zip(names, texts, strict=True)), dict(zip(texts, vectors, strict=False))
-    given = ClassTable.read(with_texts(read, reader.encoder, *known), where)
+    given = ClassTable.read(with_texts(read, reader.encoder, *known), where, names)
     values, matches = conform(given, fitted, description, where)
     classes = Classes(values, given.index, fitted.columns)
-    return Candidates(classes, matches, class_texts(given.index, given.description.texts))
+    return Candidates(classes, matches, part and class_texts(given.index, given.description.texts))
 
 
 def numbers(model: ZeroShotEstimator, table: Any) -> Any:

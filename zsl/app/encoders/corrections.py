@@ -10,7 +10,7 @@ import numpy as np
 
 from zsl.app.encoders.identity import parts
 from zsl.app.files.features import Features, read_features
-from zsl.app.files.pictures import folder_labels
+from zsl.app.folders import folder_labels
 from zsl.disk.cache import open_cache
 
 # Precision and hardware move a picture's vector by less than this share of its length.

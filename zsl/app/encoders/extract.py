@@ -14,7 +14,8 @@ from zsl.app.encoders.identity import join, parts
 from zsl.app.encoders.pretrained import IMAGE_ENCODER, Encoder, load_encoder
 from zsl.app.encoders.running import Unreadable, encode_files
 from zsl.app.files.features import Features
-from zsl.app.files.pictures import FORMATS, find_pictures, folder_labels
+from zsl.app.files.pictures import FORMATS, find_pictures
+from zsl.app.folders import folder_labels
 from zsl.disk.cache import open_cache
 
 PathLike = str | os.PathLike[str]

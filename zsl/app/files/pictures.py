@@ -2,8 +2,6 @@
 
 import os
 import re
-import warnings
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +13,6 @@ FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIC", "PPM")
 MAX_ASPECT_RATIO = 100
 ENOUGH_PIXELS = 512
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
-_TRAINING = re.compile(r"train(ing|val)?([\W_\d].*|set)?", re.IGNORECASE)
-_HELD_OUT = re.compile(
-    r"(val(id|idation)?|test(ing)?|eval(uation)?|dev|h[oe]ld\W?_?out)([\W_\d].*|set)?",
-    re.IGNORECASE,
-)
 # Cameras store 8 to 16 bits in wider cells, and the file seldom says how many.
 _WHITES = tuple(2**bits - 1 for bits in (8, 10, 12, 14, 16))
 
@@ -44,30 +37,6 @@ def _visible(name: str) -> bool:
 
 def _raise(error: OSError) -> None:
     raise error
-
-
-def folder_labels(ids: list[str]) -> list[str]:
-    """Label each relative path by its first folder, or by its second under ``train/CLASS/``."""
-    folders = [[name.strip() for name in path.split("/")[:-1]] for path in ids]
-    split = all(_TRAINING.fullmatch(p[0]) or _HELD_OUT.fullmatch(p[0]) for p in folders if p)
-    level = int(split and any(len(path) > 1 for path in folders))
-    return [path[level] if len(path) > level else "" for path in folders]
-
-
-def training_rows(ids: Sequence[str], labels: Iterable[object]) -> np.ndarray:
-    """Mask the paths to learn from: all but those in a folder such as ``test`` beside ``train``."""
-    paths = [tuple(re.split(r"[/\\]", path)[:-1]) for path in ids]
-    folders = {path[: n + 1] for path in set(paths) for n in range(len(path))}
-    classes = set(labels)  # "train" may be one
-    folders = {folder for folder in folders if folder[-1] not in classes}
-    split = {folder[:-1] for folder in folders if _TRAINING.fullmatch(folder[-1])}
-    held_out = {f for f in folders if f[:-1] in split and _HELD_OUT.fullmatch(f[-1])}
-    left_out = np.array([any(p[: n + 1] in held_out for n in range(len(p))) for p in paths], bool)
-    if held_out:
-        names = " and ".join(sorted({f"{folder[-1]}/" for folder in held_out}))
-        message = f"left out the {left_out.sum():,} pictures in {names}, which are for testing"
-        warnings.warn(message, stacklevel=1)
-    return ~left_out
 
 
 def open_picture(path: Path, enough: int = ENOUGH_PIXELS, released: bool = False) -> Image.Image:

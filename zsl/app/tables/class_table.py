@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -31,8 +31,8 @@ class ClassTable(Classes):
     description: Description = field(default_factory=Description)
 
     @classmethod
-    def read(cls, tidy: Tidy, what: str = "prototypes") -> "ClassTable":
-        """Check a tidy table, and give each category a column."""
+    def read(cls, tidy: Tidy, what: str = "prototypes", known: Iterable[str] = ()) -> "ClassTable":
+        """Check a tidy table, and give each category a column. ``known`` names are no totals."""
         table, description = tidy
         is_sheet = isinstance(table, pd.DataFrame)
         if is_sheet and (description.kinds or TEXT in table.columns):
@@ -52,7 +52,7 @@ class ClassTable(Classes):
         checked = Classes.of(
             pd.DataFrame(filled, table.index, table.columns) if is_sheet else filled, what
         )
-        if description == Description() and (names := checked.names):
+        if description == Description() and (names := checked.names) and {*names} - {*known}:
             refuse_summaries(what, [names], values, np.array(names))
         return cls(values, checked.index, checked.columns, description)
 

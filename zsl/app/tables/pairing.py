@@ -1,8 +1,6 @@
 """Pair features with labels and a class table, each as an array, a data frame or a path."""
 
-import warnings
 from dataclasses import replace
-from difflib import get_close_matches
 from os import PathLike
 from typing import Any
 
@@ -10,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from zsl.app.files.features import Features, is_unread, read_features
-from zsl.app.files.headings import Roles, is_special, option
-from zsl.app.files.pictures import training_rows
+from zsl.app.files.headings import Roles, option
+from zsl.app.folders import class_labels, without_held_out
 from zsl.app.names.embedding import text_part
 from zsl.app.tables.reading import Tidy, read_table
 from zsl.core.arrays import as_array
-from zsl.core.spelling import key, listed, positions, suggest
+from zsl.core.spelling import key, positions, suggest
 
 
 def read_labelled(X: Any, y: Any) -> tuple[Any, Any]:
@@ -33,39 +31,6 @@ def read_labelled(X: Any, y: Any) -> tuple[Any, Any]:
     if y is None and isinstance(X, Features) and X.labels is not None:
         y = np.array(X.labels, object)
     return X, y
-
-
-def without_held_out(X: Any, y: Any) -> tuple[Any, Any]:
-    """Leave out the rows whose ids put them in a folder such as ``test``."""
-    if not (isinstance(X, Features) and X.ids and len(X) == len(y)):
-        return X, y
-    kept = training_rows(X.ids, X.labels or ())
-    return (X, y) if kept.all() else (X[kept], np.asarray(y)[kept])
-
-
-def class_labels(features: Features, y: Any, classes: Tidy) -> Any:
-    """Where names can stand in for labels, blank those that are only folders, such as a site's.
-
-    A folder whose name is near a class's keeps its label, and so is reported as misspelt.
-    """
-    if not (text_part(features.encoder) and isinstance(table := classes.table, pd.DataFrame)):
-        return y
-    y, names = as_array(y), list(map(str, table.index))
-    paths = (map(str.strip, path.split("/")[:-1]) for path in features.ids or ())
-    is_folder = np.array([label in path for label, path in zip(y, paths, strict=False)], bool)
-    folders = pd.unique(y[np.flatnonzero(is_folder)]).tolist()
-    nearness, keys = 0.6 if (positions(folders, names) >= 0).any() else 0.8, [*map(key, names)]
-    if places := [name for name in folders if not get_close_matches(key(name), keys, 1, nearness)]:
-        message = f"these folders name no class, so their pictures have no label: {listed(places)}"
-        warnings.warn(message, stacklevel=2)
-        y = np.where(is_folder & np.isin(y, places), "", y)
-    heading = classes.description.name_column or "class"
-    if not (table.shape[1] or is_special(heading) or any(y)):
-        raise ValueError(
-            f"{heading!r} may be the class table's heading or its first class: make the first row "
-            "'class', or list the names alone in a .txt file"
-        )
-    return y
 
 
 def read_training(
