@@ -11,8 +11,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 import zsl
-from zsl.methods.comparators.devise import DeViSE
 from zsl.methods.comparators.eszsl import ESZSL
+from zsl.methods.comparators.ranking import DeViSE
 
 SPACE = {"gamma": [1.0, 10.0], "preprocess": ["standard"]}
 

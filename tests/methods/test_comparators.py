@@ -12,7 +12,7 @@ import zsl
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.training import prepare
 from zsl.methods import classifiers
-from zsl.methods.comparators.rkt import sparse_codes
+from zsl.methods.comparators.eszsl import sparse_codes
 
 RANKING = ("ale", "sje", "devise")
 COMPARATORS = (*RANKING, "rkt", "sync", "sple", "conse")

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 FOLDERS = ("default", "comparators", "networks", "transductive")
 DEFAULT_METHOD = "kernelmeans"
-# Each name is also a module of this package, which holds the class.
+# Each name can also be imported as a module of this package, which holds the class.
 METHODS = {
     "kernelmeans": "KernelMeans",
     "aoac": "AOAC",
@@ -44,6 +44,9 @@ METHODS = {
     "sms": "SMS",
     "dsr": "DSR",
 }
+# These methods are in the module of a close relative.
+_HOSTS = {"rkt": "eszsl", "amp": "conse", "psr": "dem"}
+_HOSTS |= dict.fromkeys(["ale", "sje", "devise"], "ranking")
 
 
 class _ShortNames(Loader):
@@ -51,6 +54,7 @@ class _ShortNames(Loader):
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
         package, _dot, module = name.rpartition(".")
+        module = _HOSTS.get(module, module)
         places = (f"{package}.{folder}.{module}" for folder in FOLDERS if package == __name__)
         found = next(filter(find_spec, places), None)
         return ModuleSpec(name, self, loader_state=found) if found else None
@@ -143,6 +147,6 @@ def build(
 def method_name(model: Any) -> str:
     """Return the name that `make_model` takes for this model's class."""
     kind = type(model)
-    module = kind.__module__.rpartition(".")[2]
-    is_ours = kind.__module__.startswith(f"{__name__}.") and module in METHODS
-    return module if is_ours else f"{kind.__module__}:{kind.__qualname__}"
+    if kind.__module__.startswith(f"{__name__}.") and kind.__name__ in METHODS.values():
+        return next(name for name, title in METHODS.items() if title == kind.__name__)
+    return f"{kind.__module__}:{kind.__qualname__}"

@@ -3,11 +3,10 @@ edgarschnfld/CADA-VAE-PyTorch."""
 
 from collections.abc import Iterator, Sequence
 from itertools import count
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from zsl.core.estimator import Grid
 from zsl.core.fast_paths import FastPaths
 from zsl.core.preprocess import Preprocessing
 from zsl.core.training import Training
@@ -80,7 +79,7 @@ class CADAVAE(Network):
     penalty: Positive = 1e-3
 
     metric = "dot"
-    search_space: ClassVar[Grid] = {"prototype_scale": (1.0, 10.0)}
+    search_space = {"prototype_scale": (1.0, 10.0)}
     # Whitening did best on validation classes, and a second recipe would double the search.
     preprocessing = Preprocessing(("whiten",), unit_columns=True)
     scores_by = "map_candidates"

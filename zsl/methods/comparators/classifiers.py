@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cholesky, lapack
 from scipy.optimize import minimize
-from scipy.special import softmax
 
 from zsl.core.linalg import checked
 from zsl.core.training import Training
@@ -41,22 +40,9 @@ def cross_entropy(scores: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]
     return float(np.sum(np.log(totals) - scores[own], dtype=float)), slopes
 
 
-def top_probabilities(scores: np.ndarray, top: int | None) -> np.ndarray:
-    """Take a softmax of each row's ``top`` scores, or of all of them. The others get zero."""
-    if top is not None and top < scores.shape[1]:
-        lowest = np.partition(scores, -top, axis=1)[:, -top, None]
-        scores = np.where(scores < lowest, -np.inf, scores)
-    return softmax(scores, axis=1)
-
-
 def fit_classifiers(train: Training, problem: Problem) -> np.ndarray:
     """Return W (d, n_seen), for the training images."""
     return _minimise(train.X, train.y, train.gram, len(train.counts), problem)
-
-
-def softmax_classifier(train: Training, penalty: float, max_iter: int) -> np.ndarray:
-    """Return W (d, n_seen) under the cross-entropy."""
-    return fit_classifiers(train, Problem(cross_entropy, 1 / len(train.counts), penalty, max_iter))
 
 
 def fit_with_intercepts(

@@ -3,11 +3,10 @@ Learning". Layers and schedule follow the authors' notebook in universome/class-
 """
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from zsl.core.estimator import Grid
 from zsl.core.fast_paths import Checkpoints, FastPaths
 from zsl.core.linalg import unit_rows
 from zsl.core.training import Training
@@ -73,7 +72,7 @@ class ClassNorm(Network):
     batch_size: Width = 256
     epochs: Count = 50
 
-    search_space: ClassVar[Grid] = {"scale": (25.0, 10.0, 5.0), "epochs": (2, 5, 10, 20)}
+    search_space = {"scale": (25.0, 10.0, 5.0), "epochs": (2, 5, 10, 20)}
     fast_paths = FastPaths(checkpoints=Checkpoints("epochs", stacked_runs("scale", "penalty")))
 
     def initial_weights(self, train: Training, rng: np.random.Generator) -> dict[str, np.ndarray]:

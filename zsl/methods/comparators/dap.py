@@ -1,11 +1,11 @@
 """DAP: Lampert, Nickisch and Harmeling, "Attribute-Based Classification for Zero-Shot Visual
 Object Categorization"."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
-from zsl.core.estimator import Grid, ZeroShotEstimator
+from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.fast_paths import FastPaths
 from zsl.core.training import Training
 from zsl.methods.comparators.classifiers import Problem, fit_with_intercepts
@@ -76,7 +76,7 @@ class DAP(ZeroShotEstimator):
 
     metric = "dot"
     refinable = False  # images are probabilities here, and do not gather around their class
-    search_space: ClassVar[list[Grid]] = [
+    search_space = [
         {"classifier": ("logistic",), "penalty": (1e-5, 2e-4)},
         {"classifier": ("gaussian",), "penalty": (1e-4,)},
     ]

@@ -1,11 +1,11 @@
 """LAD: Jiang, Wang, Shan, Yang and Chen, "Learning Discriminative Latent Attributes for Zero-Shot
 Classification"."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
-from zsl.core.estimator import Grid, ZeroShotEstimator
+from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.fast_paths import Checkpoints, FastPaths
 from zsl.core.linalg import unit_rows
 from zsl.core.training import Training
@@ -84,7 +84,7 @@ class LAD(ZeroShotEstimator):
     n_steps: Count = 10
     random_state: Seed = 0
 
-    search_space: ClassVar[Grid] = {
+    search_space = {
         "alpha": (10.0, 100.0),
         "gamma": (0.003, 0.03, 0.3),
         "match_in": ("latent", "both"),

@@ -1,4 +1,4 @@
-"""Projected gradient descent, and the constraints that SSE, LAD and DSR give it."""
+"""Projected gradient descent, and the constraints that SSE and LAD give it."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,8 @@ def descend(
 ) -> np.ndarray:
     """Minimise a convex function over a convex set, with Nesterov's acceleration.
 
-    ``curvature`` is an upper bound on the eigenvalues of the function's Hessian.
+    ``curvature`` is an upper bound on the eigenvalues of the function's Hessian. With the
+    proximal step of a penalty as ``project``, this is FISTA.
     """
     point = ahead = start
     for number in range(n_steps):

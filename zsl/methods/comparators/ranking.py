@@ -1,12 +1,16 @@
-"""The trainer that ALE, SJE and DeViSE share: a bilinear score, fitted by a ranking loss."""
+"""ALE, SJE and DeViSE: one bilinear score and one trainer, under three ranking losses.
+
+ALE: Akata, Perronnin, Harchaoui and Schmid, "Label-Embedding for Image Classification".
+SJE: Akata et al., "Evaluation of Output Embeddings for Fine-Grained Image Classification".
+DeViSE: Frome et al., "DeViSE: A Deep Visual-Semantic Embedding Model", on fixed features.
+"""
 
 from collections.abc import Iterator
 from itertools import count, islice
-from typing import ClassVar
 
 import numpy as np
 
-from zsl.core.estimator import Grid, ZeroShotEstimator
+from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.fast_paths import Checkpoints, FastPaths
 from zsl.core.progress import progress
 from zsl.core.training import Training
@@ -42,7 +46,7 @@ class RankingEstimator(ZeroShotEstimator):
     batch_size: Count = 128
     random_state: Seed = 0
 
-    search_space: ClassVar[Grid] = {
+    search_space = {
         "learning_rate": (0.03, 0.1, 0.3, 1.0),
         "max_epochs": (2, 4, 6, 8, 12, 16, 24),
     }
@@ -65,9 +69,12 @@ class RankingEstimator(ZeroShotEstimator):
         (_,) = learn_runs(train, [[self]])
 
     def _descend(self, train: Training) -> Iterator[np.ndarray]:
-        """Yield the averaged W, in the prototypes' span, after each epoch."""
-        X, classes = train.X, train.shared(_prototype_coordinates)[0]
-        steps = classes * np.float32(self.learning_rate / train.shared(_variance_product))
+        """Yield the averaged W after each epoch."""
+        # W's rows never leave the prototypes' span, so descend in an orthonormal basis of it.
+        span, classes = (part.T.astype(np.float32) for part in np.linalg.qr(train.prototypes.T))
+        X = train.X
+        variances = X.var(axis=0, dtype=float).sum() * train.prototypes.var(axis=0).sum()
+        steps = classes * np.float32(self.learning_rate / (variances or 1))
         weights = average = np.zeros((X.shape[1], classes.shape[1]), np.float32)
         rng = np.random.default_rng(self.random_state)
         for epoch in count(1):
@@ -78,7 +85,7 @@ class RankingEstimator(ZeroShotEstimator):
                 slopes = self.slopes(batch @ weights @ classes.T, train.y[rows])
                 weights = weights - batch.T @ (slopes @ steps)
             average = average + (weights - average) * np.float32(2 / (epoch + 1))
-            yield average
+            yield average @ span
 
     def map_images(self, X: np.ndarray) -> np.ndarray:
         return X @ self.projection_
@@ -95,19 +102,51 @@ def learn_runs(train: Training, runs: list[list[RankingEstimator]]) -> Iterator[
         for epoch, weights in enumerate(path, 1):
             for model in run:
                 if model.max_epochs == epoch:
-                    model.projection_ = weights @ train.shared(_prototype_coordinates)[1]
+                    model.projection_ = weights
                     yield model
 
 
-FAST_PATHS = FastPaths(checkpoints=Checkpoints("max_epochs", learn_runs))
+_FAST_PATHS = FastPaths(checkpoints=Checkpoints("max_epochs", learn_runs))
 
 
-def _variance_product(train: Training) -> float:
-    """Return the product of the total variances of the features and of the prototypes."""
-    return float(train.X.var(axis=0, dtype=float).sum() * train.prototypes.var(axis=0).sum()) or 1
+class ALE(RankingEstimator):
+    """An image's loss is the mean of its r positive violations, times 1 + 1/2 + ... + 1/r.
+
+    WARP estimates this loss by drawing wrong classes; a mini-batch can afford all of them.
+    """
+
+    fast_paths = _FAST_PATHS
+
+    @staticmethod
+    def weigh(violations: np.ndarray) -> np.ndarray:
+        violated = violations > 0
+        ranks = np.arange(1, violations.shape[1] + 1, dtype=violations.dtype)
+        factors = np.cumsum(1 / ranks) / ranks  # (1 + 1/2 + ... + 1/r) / r
+        return violated * factors[violated.sum(axis=1) - 1, None]
 
 
-def _prototype_coordinates(train: Training) -> tuple[np.ndarray, np.ndarray]:
-    """Factor the prototypes as (n_seen, r) times an orthonormal (r, k), which spans W's rows."""
-    span, coordinates = np.linalg.qr(train.prototypes.T)
-    return coordinates.T.astype(np.float32), span.T.astype(np.float32)
+class SJE(RankingEstimator):
+    """An image's loss is its worst violation, as in a structured SVM."""
+
+    fast_paths = _FAST_PATHS
+
+    @staticmethod
+    def weigh(violations: np.ndarray) -> np.ndarray:
+        # Ties share the weight: at W = 0, the first class would otherwise get the whole gradient.
+        worst = (violations == violations.max(axis=1, keepdims=True)) & (violations > 0)
+        return worst / np.maximum(worst.sum(axis=1, keepdims=True, dtype=violations.dtype), 1)
+
+
+class DeViSE(RankingEstimator):
+    """An image's loss is the mean of its positive violations.
+
+    DeViSE sums them, but its training stops at the first violation that it draws. On average, that
+    is a step on their mean.
+    """
+
+    fast_paths = _FAST_PATHS
+
+    @staticmethod
+    def weigh(violations: np.ndarray) -> np.ndarray:
+        violated = violations > 0
+        return violated / np.maximum(violated.sum(axis=1, keepdims=True, dtype=violations.dtype), 1)

@@ -1,10 +1,10 @@
 """SAE: Kodirov, Xiang and Gong, "Semantic Autoencoder for Zero-Shot Learning"."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
-from zsl.core.estimator import Folds, Grid, ZeroShotEstimator
+from zsl.core.estimator import Folds, ZeroShotEstimator
 from zsl.core.fast_paths import FastPaths, SharedBasis
 from zsl.core.training import Training
 from zsl.methods.aoac import AOAC, first_projection, moments
@@ -30,7 +30,7 @@ class SAE(ZeroShotEstimator):
     lambda1: Positive = 1.0
     match_in: Literal["features", "attributes"] = "features"
 
-    search_space: ClassVar[Grid] = {
+    search_space = {
         "lambda1": AOAC.search_space["lambda1"],
         "match_in": ("features", "attributes"),
     }

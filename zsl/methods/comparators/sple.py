@@ -1,12 +1,10 @@
 """SPLE: Tao, Tsai, Yeh and Wang, "Semantics-Preserving Locality Embedding for Zero-Shot
 Learning"."""
 
-from typing import ClassVar
-
 import numpy as np
 from scipy.linalg import block_diag, eigh
 
-from zsl.core.estimator import Grid, ZeroShotEstimator
+from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.fast_paths import FastPaths
 from zsl.core.linalg import rbf_kernel, unit_rows
 from zsl.core.training import Training
@@ -56,7 +54,7 @@ class SPLE(ZeroShotEstimator):
     sharpness: Positive = 0.5
 
     # Each setting costs an eigenproblem of size d + n_seen, so sharpness is varied on its own.
-    search_space: ClassVar[list[Grid]] = [
+    search_space = [
         {"lambda1": (0.003, 0.03, 0.3), "lambda2": (0.1, 1.0), "sharpness": (0.5,)},
         {"lambda1": (0.1,), "lambda2": (0.3,), "sharpness": (0.25, 1.0)},
     ]

@@ -1,12 +1,11 @@
 """SSE: Zhang and Saligrama, "Zero-Shot Learning via Semantic Similarity Embedding"."""
 
 from collections.abc import Iterator
-from typing import ClassVar
 
 import numpy as np
 from scipy.optimize import minimize
 
-from zsl.core.estimator import Grid, ZeroShotEstimator
+from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.fast_paths import FastPaths
 from zsl.core.linalg import unit_rows
 from zsl.core.training import Training
@@ -75,7 +74,7 @@ class SSE(ZeroShotEstimator):
     max_iter: Count = 20
 
     metric = "dot"
-    search_space: ClassVar[Grid] = {"gamma": (1.0, 3.0), "penalty": (1e-4,)}
+    search_space = {"gamma": (1.0, 3.0), "penalty": (1e-4,)}
     fast_paths = FastPaths()
 
     def check_size(self, n_classes: int, n_features: int) -> None:

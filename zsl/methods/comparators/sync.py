@@ -1,11 +1,9 @@
 """SynC: Changpinyo, Chao, Gong and Sha, "Synthesized Classifiers for Zero-Shot Learning"."""
 
-from typing import ClassVar
-
 import numpy as np
 from scipy.special import softmax
 
-from zsl.core.estimator import Grid, ZeroShotEstimator
+from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.fast_paths import Checkpoints, FastPaths
 from zsl.core.linalg import squared_distances, unit_rows
 from zsl.core.training import Training
@@ -20,15 +18,6 @@ def squared_hinge(scores: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]
     errors = np.maximum(scores + 1, 0, out=scores)
     errors[own] = own_errors
     return float(np.einsum("ij,ij->i", errors, errors).sum(dtype=float)), 2 * errors
-
-
-def _similarities(prototypes: np.ndarray, seen: np.ndarray, sharpness: float) -> np.ndarray:
-    return softmax(-sharpness * squared_distances(unit_rows(prototypes), unit_rows(seen)), axis=1)
-
-
-def _synthesis(train: Training, sharpness: float) -> np.ndarray:
-    similarities = _similarities(train.prototypes, train.prototypes, sharpness)
-    return np.linalg.pinv(similarities, 1e-10)
 
 
 class SynC(ZeroShotEstimator):
@@ -57,7 +46,7 @@ class SynC(ZeroShotEstimator):
     max_iter: Count = 30
 
     metric = "dot"
-    search_space: ClassVar[Grid] = {
+    search_space = {
         "penalty": (1e-4, 1e-3, 1e-2, 1e-1, 1.0),
         "sharpness": tuple(2.0**power for power in range(-5, 6)),
     }
@@ -67,7 +56,11 @@ class SynC(ZeroShotEstimator):
         problem = Problem(squared_hinge, 2.0, self.penalty, self.max_iter)
         weights = train.shared(fit_classifiers, problem)
         self.anchors_ = train.prototypes
-        self.phantoms_ = train.shared(_synthesis, self.sharpness) @ weights.T
+        self.phantoms_ = np.linalg.pinv(self._similarities(self.anchors_), 1e-10) @ weights.T
 
     def map_classes(self, prototypes: np.ndarray) -> np.ndarray:
-        return _similarities(prototypes, self.anchors_, self.sharpness) @ self.phantoms_
+        return self._similarities(prototypes) @ self.phantoms_
+
+    def _similarities(self, prototypes: np.ndarray) -> np.ndarray:
+        distances = squared_distances(unit_rows(prototypes), unit_rows(self.anchors_))
+        return softmax(-self.sharpness * distances, axis=1)

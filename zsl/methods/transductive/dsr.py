@@ -2,13 +2,13 @@
 Learning". The equations are a reconstruction from the paper's abstract."""
 
 from functools import partial
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import numpy as np
 from scipy import sparse
 from sklearn.neighbors import kneighbors_graph
 
-from zsl.core.estimator import Grid, ZeroShotEstimator
+from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.fast_paths import FastPaths
 from zsl.core.linalg import unit_rows
 from zsl.core.scoring import similarity
@@ -81,7 +81,7 @@ class DSR(ZeroShotEstimator):
     n_rounds: Count = 2
     n_steps: Count = 8
 
-    search_space: ClassVar[Grid] = {"ridge": (0.1, 0.3)}
+    search_space = {"ridge": (0.1, 0.3)}
     scores_by = "score_batch"
     fast_paths = FastPaths()
 

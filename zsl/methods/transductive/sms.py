@@ -1,12 +1,10 @@
 """SMS: Guo, Ding, Jin and Wang, "Transductive Zero-Shot Recognition via Shared Model Space
 Learning". The equations are a reconstruction from the paper's outline."""
 
-from typing import ClassVar
-
 import numpy as np
 from scipy.linalg import cho_solve, lapack
 
-from zsl.core.estimator import Grid, ZeroShotEstimator
+from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.fast_paths import FastPaths
 from zsl.core.linalg import checked
 from zsl.core.training import Training
@@ -46,7 +44,7 @@ class SMS(ZeroShotEstimator):
     max_iter: Count = 10
 
     metric = "dot"
-    search_space: ClassVar[Grid] = {"gamma": (1.0, 10.0)}
+    search_space = {"gamma": (1.0, 10.0)}
     scores_by = "score_batch"
     fast_paths = FastPaths()
 
