@@ -1,5 +1,7 @@
 """Each NumPy comparator against an independent statement of its objective."""
 
+from importlib import import_module
+
 import numpy as np
 import pytest
 from scipy.linalg import block_diag, eigh
@@ -11,7 +13,7 @@ from sklearn.svm import LinearSVC
 import zsl
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.training import prepare
-from zsl.methods import classifiers
+from zsl.methods import METHODS, classifiers, method_name
 from zsl.methods.comparators.eszsl import sparse_codes
 
 RANKING = ("ale", "sje", "devise")
@@ -163,3 +165,9 @@ def test_settings_mean_the_same_at_any_scale(name):
 @pytest.mark.parametrize("name", COMPARATORS)
 def test_defaults_are_no_weak_baseline(name):
     assert zsl.evaluate(zsl.make_model(name), zsl.load_dataset("glyphs"), validation=True).zsl > 65
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_each_method_is_imported_by_its_own_name_wherever_it_lives(name):
+    kind = getattr(import_module(f"zsl.methods.{name}"), METHODS[name])
+    assert method_name(kind()) == name

@@ -95,21 +95,13 @@ def find_method(name: str) -> type["ZeroShotEstimator"]:
     """Do `find_class`, for a use that needs the base class, such as saving."""
     from zsl.core.estimator import ZeroShotEstimator
 
-    kind = _resolve(name)
-    if not (isinstance(kind, type) and issubclass(kind, ZeroShotEstimator)):
+    if not issubclass(kind := find_class(name), ZeroShotEstimator):
         raise ValueError(f"{name} is not a subclass of zsl.ZeroShotEstimator")
     return kind
 
 
 def find_class(name: str) -> type:
     """Import the class that a method's name, or ``"module:Class"``, stands for."""
-    kind = _resolve(name)
-    if not (isinstance(kind, type) and hasattr(kind, "fit") and hasattr(kind, "decision_function")):
-        raise ValueError(f"{name} is not a class with fit and decision_function")
-    return kind
-
-
-def _resolve(name: str) -> Any:
     from zsl.core.spelling import suggest
 
     if (key := name.strip().lower()) in METHODS:
@@ -119,9 +111,12 @@ def _resolve(name: str) -> Any:
             f"unknown method {name!r}{suggest(name, METHODS)}; choose from {', '.join(METHODS)}"
         )
     try:
-        return resolve_name(name)
+        kind = resolve_name(name)
     except (ImportError, AttributeError) as error:
         raise ValueError(f"cannot import the method {name!r}: {error}") from error
+    if not (isinstance(kind, type) and hasattr(kind, "fit") and hasattr(kind, "decision_function")):
+        raise ValueError(f"{name} is not a class with fit and decision_function")
+    return kind
 
 
 def build(

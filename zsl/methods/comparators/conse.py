@@ -90,10 +90,10 @@ def absorption(
 class AMP(ConSE):
     """Score a new class by the chance that a random walk over a graph of classes ends there.
 
-    The walk starts at a seen class, drawn from ConSE's probabilities for the image.
-    It follows edges in proportion to the prototypes' cosines, and stops at the first new class.
-    A score therefore depends on which other candidates compete. The paper has no seen candidates;
-    here each scores its own probability.
+    The walk starts at a seen class, drawn from ConSE's probabilities for the image. It follows
+    edges in proportion to the prototypes' cosines, and stops at the first new class. A score
+    therefore depends on which other candidates compete. The paper has no seen candidates; here
+    each scores its own probability.
 
     Parameters
     ----------

@@ -23,21 +23,16 @@ def _blocks(X: np.ndarray) -> Iterator[np.ndarray]:
     return (X[start : start + step] for start in range(0, len(X), step))
 
 
-def mean_excess(X: np.ndarray, templates: np.ndarray) -> np.ndarray:
-    """Average max(0, x - v) = max(x, v) - v over the rows x, for each template v."""
-    total = np.zeros_like(templates)
-    for block in _blocks(X):
-        fractions = np.full(len(block), 1 / len(X), np.float32)
-        total += [fractions @ np.maximum(block, template) for template in templates]
-    return total - templates
-
-
 def _mean_excesses(train: Training) -> np.ndarray:
-    n_classes, width = train.means.shape
+    """Average max(0, x - v) = max(x, v) - v over each class's images x, for each template v."""
     templates = train.means.astype(np.float32)
-    excesses = np.empty((n_classes, n_classes, width), np.float32)
-    for number in range(n_classes):
-        excesses[number] = mean_excess(train.X[train.y == number], templates)
+    excesses = np.zeros((len(templates), *templates.shape), np.float32)
+    for number, total in enumerate(excesses):
+        X = train.X[train.y == number]
+        for block in _blocks(X):
+            fractions = np.full(len(block), 1 / len(X), np.float32)
+            total += [fractions @ np.maximum(block, template) for template in templates]
+        total -= templates
     return excesses
 
 

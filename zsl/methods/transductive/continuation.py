@@ -3,6 +3,10 @@
 An unlabelled image x, with the code h and the share q_c of candidate c, adds to Eq. (8)
 
     reconstruction alpha1 ||W'h - x||^2 + alignment alpha3 sum_c q_c ||h - phi(z_c)||^2.
+
+The shares are q = v (f w + (1 - f) `soft_labels`), with v from `candidate_weights`. The network's
+own labels reinforce its mistakes, most of all when candidates are absent, whereas refinement's
+shares w stay fixed. In a large, balanced batch f = 0 and v = 1.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,14 +20,17 @@ from zsl.core.training import Training, prepare
 from zsl.methods.networks.layers import relu, squared_lengths
 from zsl.methods.networks.network import Weights, shuffled_rows
 from zsl.methods.sadle import SADLE, Objective, encode, reconstruction_loss
-from zsl.methods.transductive.refinement import Batch
-from zsl.methods.transductive.safeguard import Safeguard
+from zsl.methods.transductive.refinement import refine
+from zsl.methods.transductive.soft_kmeans import concentration, soft_assignment
 from zsl.settings import Count, NonNegative, Positive
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from zsl.methods.networks.hardware import Hardware
+
+# f = min(1, max(a / _MOST_ABSENT, 2 - m / _FEWEST_CLASSMATES)), for `concentration`'s a and m.
+_MOST_ABSENT, _FEWEST_CLASSMATES = 1 / 3, 3
 
 
 def fit_transductive(
@@ -78,9 +85,9 @@ def fit_transductive(
     """
     if not isinstance(model, SADLE):
         raise ValueError(f"fit_transductive needs a SADLE; got {type(model).__name__}")
-    X_unlabelled = model._rows(X_unlabelled)
-    batch = Batch.of(model, X_unlabelled, candidates)
-    if len(batch.classes) < 2:
+    X_unlabelled, candidates = model._rows(X_unlabelled), model._read(candidates)
+    classes, matches, _ = model._candidates(candidates)
+    if len(matches) < 2:
         raise ValueError("fit_transductive needs at least 2 candidates")
 
     more = _Continuation(
@@ -98,9 +105,9 @@ def fit_transductive(
         raise ValueError("X, y and prototypes must be those that the model was fitted on")
     unlabelled = _Unlabelled(
         _features(model, X_unlabelled),
-        _prototypes(model, candidates),
-        batch.offset * batch.seen,
-        Safeguard.of(batch, temperature),
+        scale_prototypes(model.prototype_map_, classes.values),
+        model.seen_offset * (matches >= 0),
+        *_trusted_shares(model, X_unlabelled, candidates, temperature),
     )
     more.resume(train, model.weights_, unlabelled)
     return model.continued(more.weights_, more.loss_curve_)
@@ -112,17 +119,33 @@ def _features(model: SADLE, X: Any) -> np.ndarray:
     return np.concatenate(list(map(model.feature_map_ or np.asarray, blocks)))
 
 
-def _prototypes(model: SADLE, candidates: Any) -> np.ndarray:
-    """Check and preprocess prototypes as ``model`` does."""
-    values = model._candidates(candidates).classes.values
-    return scale_prototypes(model.prototype_map_, values)
+def _trusted_shares(
+    model: SADLE, X: np.ndarray, candidates: Any, temperature: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the fixed part of the shares, v f w, and the weight v (1 - f) of the rest."""
+    spread = float(model.decision_function(X, candidates).std(axis=1).mean())
+    shares = soft_assignment(refine(model, X, candidates), temperature * spread + 1e-30)
+    (absent, classmates), weights = concentration(shares), candidate_weights(shares)
+    fixed = min(1, max(absent / _MOST_ABSENT, 2 - classmates / _FEWEST_CLASSMATES))
+    return fixed * weights * shares, (1 - fixed) * weights
+
+
+def candidate_weights(shares: np.ndarray) -> np.ndarray:
+    """Return v_c = (1 - a)^2 min(1, sum_i w_ic / (a m))^4, the weight of candidate c's alignment.
+
+    One network embeds all prototypes, so moving some moves the rest. Hence every v_c falls with a.
+    """
+    absent, classmates = concentration(shares)
+    presence = np.minimum(shares.sum(axis=0) / (absent * classmates + 1e-9), 1)
+    return (1 - absent) ** 2 * presence**4
 
 
 class _Unlabelled(NamedTuple):
     X: np.ndarray
     candidates: np.ndarray
     offsets: np.ndarray
-    safeguard: Safeguard
+    refined: np.ndarray  # v f w, (n_images, n_candidates)
+    live_weights: np.ndarray  # v (1 - f), (n_candidates,)
 
 
 class _Continuation(SADLE):
@@ -158,10 +181,10 @@ class _JointObjective(Objective):
 
     def __init__(self, train: Training, model: _Continuation, hardware: "Hardware") -> None:
         super().__init__(train, [model], hardware)
-        X, candidates, offsets, safeguard = model.unlabelled_
+        X, candidates, *exact = model.unlabelled_
         self.unlabelled = hardware.put(X)
         self.offsets, self.refined, self.live_weights = (
-            hardware.put(values.astype(float), exact=True) for values in (offsets, *safeguard)
+            hardware.put(values.astype(float), exact=True) for values in exact
         )
         parts = model.split(candidates, train.sources)
         self.candidates = [hardware.put(part[None]) for part in parts]

@@ -38,7 +38,6 @@ _HANDICAP = 0.4  # keeps a class that has moved from taking the images of one to
 _FADING = 0.5  # unseen classes need less of the seen-class offset once they have moved
 # The fraction of the surest quarter of answers that may change.
 _MAX_OVERTURNED, _MAX_HALVINGS = 0.08, 10
-STRENGTH, TEMPERATURE, PRIOR_WEIGHT, N_ROUNDS = 0.5, 0.2, 0.15, 8
 
 
 def refine(
@@ -46,10 +45,10 @@ def refine(
     X: Any,
     candidates: Any = None,
     *,
-    strength: float = STRENGTH,
-    temperature: float = TEMPERATURE,
-    prior_weight: float = PRIOR_WEIGHT,
-    n_rounds: int = N_ROUNDS,
+    strength: float = 0.5,
+    temperature: float = 0.2,
+    prior_weight: float = 0.15,
+    n_rounds: int = 8,
 ) -> np.ndarray:
     """Score a batch of images, using the whole batch. Changes no model.
 
@@ -93,8 +92,7 @@ def refine(
         name = type(model).__name__
         warnings.warn(f"refinement would make {name} worse: its scores are unchanged", stacklevel=2)
         return batch.scores
-    corrections = batch.corrections(strength, temperature, prior_weight, n_rounds)
-    return batch.scores + corrections[batch.groups]
+    return batch.refined(strength, temperature, prior_weight, n_rounds)
 
 
 class Batch(NamedTuple):
@@ -126,14 +124,10 @@ class Batch(NamedTuple):
             groups = copy_groups(images, scores, copy_threshold(cosines))
         return cls(images, classes, scores, seen, model.seen_offset, cosines, groups)
 
-    def corrections(
-        self,
-        strength: float = STRENGTH,
-        temperature: float = TEMPERATURE,
-        prior_weight: float = PRIOR_WEIGHT,
-        n_rounds: int = N_ROUNDS,
+    def refined(
+        self, strength: float, temperature: float, prior_weight: float, n_rounds: int
     ) -> np.ndarray:
-        """Return what to add to the scores of each group (n_groups, n_candidates)."""
+        """Return the scores after the rounds above, which move each group of copies as one."""
         spread = float((self.scores + self.offset * self.seen).std(axis=1).mean())
         cosine_spread = float(self.cosines.std(axis=1).mean())
         images, scores, cosines = (
@@ -141,7 +135,7 @@ class Batch(NamedTuple):
         )
         change = np.zeros_like(cosines)
         if not (spread and cosine_spread and len(images) > 1):
-            return change
+            return self.scores
         # Converts a change of cosine into the model's own units, whatever its metric.
         exchange, softness = strength * spread / cosine_spread, temperature * spread
         shares, new = soft_assignment(scores, softness), self.seen == self.seen.min()
@@ -160,7 +154,7 @@ class Batch(NamedTuple):
             change += prior_weight * absent**2 * softness * np.log1p(others)
             change -= fading * others / (others + anchor)
             shares = soft_assignment(scores + change, softness)
-        return self._limited(change)
+        return self.scores + self._limited(change)[self.groups]
 
     def _limited(self, change: np.ndarray) -> np.ndarray:
         """Halve the change until it keeps nearly all of the model's surest answers."""

@@ -6,7 +6,7 @@ from scipy.linalg import cho_solve, lapack
 
 from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.fast_paths import FastPaths
-from zsl.core.linalg import checked
+from zsl.core.linalg import checked, solve_once
 from zsl.core.training import Training
 from zsl.settings import Count, NonNegative, Positive
 
@@ -55,7 +55,7 @@ class SMS(ZeroShotEstimator):
     def map_classes(self, prototypes: np.ndarray) -> np.ndarray:
         """Return the classifiers that the labelled images alone give: ESZSL's."""
         sums = self._mixing(prototypes, self.anchors_) @ self.sums_
-        return cho_solve(self._factor(self.gram_.copy()), sums.T, check_finite=False).T
+        return solve_once(self.gram_, self.gamma, sums)
 
     def score_batch(self, X: np.ndarray, prototypes: np.ndarray, matches: np.ndarray) -> np.ndarray:
         """Score preprocessed images together. ``matches`` numbers the seen candidates, else -1."""
@@ -63,13 +63,14 @@ class SMS(ZeroShotEstimator):
         mixing = self._mixing(prototypes, np.vstack([self.anchors_, prototypes[new]]))
         labelled = mixing[:, :n_seen] @ self.sums_
         from_batch = self.alpha * mixing[:, np.where(new, n_seen + new.cumsum() - 1, matches)]
-        factor = self._factor(self.gram_ + self.alpha * (X.T @ X))
+        gram = self.gram_ + self.alpha * (X.T @ X) + self.gamma * np.eye(X.shape[1])
+        [factor] = checked(lapack.dpotrf, gram.T, lower=1, overwrite_a=1)
         scores = X @ self.map_classes(prototypes).T.astype(X.dtype)
         for _ in range(self.max_iter):
             labels = scores.argmax(axis=1)
             members = (labels == np.arange(len(prototypes))[:, None]).astype(X.dtype)
             sums = labelled + from_batch @ (members @ X)
-            scores = X @ cho_solve(factor, sums.T, check_finite=False).astype(X.dtype)
+            scores = X @ cho_solve((factor, True), sums.T, check_finite=False).astype(X.dtype)
             if np.array_equal(labels, scores.argmax(axis=1)):
                 break
         return scores
@@ -77,7 +78,3 @@ class SMS(ZeroShotEstimator):
     def _mixing(self, prototypes: np.ndarray, A: np.ndarray) -> np.ndarray:
         """Return a A' (AA' + lambda1 I)^-1 for each prototype a: its ridge regression on A."""
         return np.linalg.solve(A @ A.T + self.lambda1 * np.eye(len(A)), A @ prototypes.T).T
-
-    def _factor(self, gram: np.ndarray) -> tuple[np.ndarray, bool]:
-        gram.flat[:: len(gram) + 1] += self.gamma
-        return checked(lapack.dpotrf, gram.T, lower=1, clean=0, overwrite_a=1)[0], True
