@@ -55,11 +55,11 @@ def record(experiment: Experiment, lab: Lab, folder: Path = results.RESULTS) -> 
 def plan(options: argparse.Namespace) -> list[tuple[Experiment, Lab]]:
     """List the passes that the options ask for."""
     known = all_experiments()
-    chosen = [pick(name, known, "experiment") for name in options.experiment or known]
+    chosen = [known[pick(name, known, "experiment")] for name in options.experiment or known]
     places = [("glyphs", "pixels", split) for split in SPLITS] + feature_sets(options.root)
     for column, what in enumerate(("dataset", "features", "split")):
         if wanted := getattr(options, what):
-            names = {place[column]: place[column] for place in places}
+            names = dict.fromkeys(place[column] for place in places)
             wanted = [pick(name, names, what) for name in wanted]
             places = [place for place in places if place[column] in wanted]
     if options.shard:

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.io import loadmat
 
 import zsl
 from zsl.app.tables.class_table import Classes
 from zsl.benchmarks import feature_sets
-from zsl.benchmarks.published import SIZES
-from zsl.benchmarks.xlsa17 import find_folder, load_split
+from zsl.benchmarks.published import CLASSES, IMAGES
+from zsl.benchmarks.xlsa17 import SPLIT_FILE, find_folder
 
 ROOT = os.environ.get("ZSL_DATA")
 pytestmark = pytest.mark.skipif(not ROOT, reason="ZSL_DATA is not set")
@@ -26,12 +27,11 @@ def test_every_feature_file_loads_and_validation_reads_no_test_row(name, feature
     np.testing.assert_array_equal(np.sort(used), np.sort(data.trainval))
 
 
-@pytest.mark.parametrize("name", SIZES)
-def test_split_files_have_the_published_sizes_and_leak_nothing(name):
-    if not find_folder(Path(ROOT), name):
+@pytest.mark.parametrize("name", IMAGES)
+def test_split_files_have_the_published_sizes(name):
+    if not (folder := find_folder(Path(ROOT), name)):
         pytest.skip(f"no {name} under ZSL_DATA")
-    split = load_split(name, ROOT)
-    parts = split.trainval, split.test_seen, split.test_unseen
-    assert (*split.attributes.shape, *map(len, parts)) == SIZES[name]
-    # As it is distributed, AWA1's first split file also lists test_seen images in these two.
-    np.testing.assert_array_equal(np.union1d(split.train, split.val), np.sort(split.trainval))
+    split = loadmat(folder / SPLIT_FILE)
+    rows = np.vstack([split[f"{part}_loc"] for part in ("trainval", "test_seen", "test_unseen")])
+    np.testing.assert_array_equal(np.sort(rows.ravel()), np.arange(IMAGES[name]) + 1)
+    assert split["att"].shape[1] == CLASSES[name]

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from book.experiments.recipes import github
 from tests.benchmarks.server import serving
 from zsl.benchmarks import download as downloading
 from zsl.benchmarks.download import PAUSES, download
@@ -47,9 +48,11 @@ def test_a_part_that_is_too_long_is_dropped(server):
 
 @pytest.fixture
 def pauses(server, monkeypatch):
-    """List the pauses in place of making them, on a clock that stands at 1,000 s."""
+    """Ask as `make data` does, and list the pauses in place of making them. The time is 1,000 s."""
     made = []
-    monkeypatch.setattr(downloading, "time", SimpleNamespace(sleep=made.append, time=lambda: 1000))
+    monkeypatch.setattr(downloading, "time", SimpleNamespace(sleep=made.append))
+    monkeypatch.setattr(github, "time", SimpleNamespace(time=lambda: 1000))
+    server.get = lambda: github.download(f"{server.url}/file", server.folder / "copy" / "file")
     monkeypatch.setattr(downloading, "PAUSES", PAUSES)
     return made
 
@@ -72,7 +75,7 @@ def limit(remaining, reset):
         ([503] * 2, [1, 2]),
     ],
 )
-def test_it_waits_as_long_as_the_host_asks(server, pauses, faults, expected):
+def test_it_waits_as_long_as_github_asks(server, pauses, faults, expected):
     server.faults = list(faults)
     server.get()
     assert pauses == expected and server.copies() == {"file": BODY}

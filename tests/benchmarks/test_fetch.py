@@ -15,7 +15,7 @@ from zsl.benchmarks import fetch as fetching
 from zsl.benchmarks.fetch import fetch
 from zsl.cli import main
 
-SETS = list(published.SIZES)
+SETS = list(published.IMAGES)
 
 
 def zip_up(path, top, write):
@@ -33,8 +33,8 @@ def server(tmp_path, monkeypatch):
     zip_up(host / "AwA2-base.zip", "Animals_with_Attributes2", official.write_awa_base)
     zip_up(host / "data.zip", "data", official.write_dem)
     zip_up(host / "googleNet_features.zip", "", official.write_sync)
-    monkeypatch.setattr(published, "SIZES", dict.fromkeys(SETS, published.Sizes(6, 3, 12, 4, 8)))
-    monkeypatch.setattr(published, "RES101_WIDTH", 7)
+    monkeypatch.setattr(published, "IMAGES", dict.fromkeys(SETS, 24))
+    monkeypatch.setattr(published, "CLASSES", dict.fromkeys(SETS, 6))
     with serving(host, monkeypatch) as server:
         for key, archive in fetching.ARCHIVES.items():
             url = f"{server.url}/{archive.file_name}"
@@ -80,7 +80,7 @@ def test_releases_arrive(root, release):
 
 def test_google_drive_files_are_asked_for(root):
     with pytest.raises(
-        FileNotFoundError, match="drive.google.*googlenet_sae.awa_demo_data.mat.*reported dead"
+        FileNotFoundError, match="drive.google.*reported dead.*googlenet_sae.awa_demo_data.mat"
     ):
         fetch("googlenet_sae", root)
     official.write_sae(root / "googlenet_sae")
@@ -117,8 +117,8 @@ def test_a_failure_leaves_nothing_and_says_where_to_put_the_file(host, root, fau
 
 @pytest.mark.parametrize("name", ["xlsa17", "awa_base", "googlenet_dem", "googlenet_sync"])
 def test_files_of_other_sizes_than_the_published_are_not_installed(root, name):
-    published.SIZES.update(dict.fromkeys(SETS, published.Sizes(7, 3, 12, 4, 8)))
-    with pytest.raises(OSError, match="has 6 (classes|rows), where 7 are published"):
+    published.CLASSES.update(dict.fromkeys(SETS, 7))
+    with pytest.raises(OSError, match="has 6 classes, where 7 are published"):
         fetch(name, root)
     assert not list(root.iterdir())
 
@@ -148,10 +148,10 @@ def test_a_second_run_goes_on_where_the_first_was_cut(server, root):
 
 def test_unpacking_stays_inside_and_within_the_limit(host, root, tmp_path, monkeypatch):
     with ZipFile(host / "data.zip", "a") as archive:
-        archive.writestr("../../../escaped", "text")
+        archive.writestr("data/../../../escaped", "text")
         archive.writestr(str(tmp_path / "escaped"), "text")
     fetch("googlenet_dem", root)
-    assert not list(tmp_path.rglob("escaped"))
+    assert list(tmp_path.rglob("escaped")) == [root / "googlenet_dem" / "escaped"]
     monkeypatch.setattr(fetching, "MAX_UNPACKED_BYTES", 100)
     with pytest.raises(OSError, match="limit is 100"):
         fetch("googlenet_sync", root)

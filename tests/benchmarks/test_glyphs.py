@@ -21,6 +21,7 @@ def test_held_out_letters_are_new_pairs_of_seen_parts(split):
 def test_descriptions_follow_unicode_and_are_distinct():
     row = zsl.load_dataset("glyphs").prototypes.loc["é"]
     assert list(row.index[row > 0]) == ["letter e", "acute accent"]
+    assert (zsl.load_dataset("glyphs").prototypes.sum() >= 4).all()
     for semantics in ("attributes", "words"):
         assert not zsl.load_dataset("glyphs", semantics=semantics).prototypes.duplicated().any()
 
@@ -42,7 +43,7 @@ def test_drawing_again_gives_the_same_pictures_whatever_a_caller_did():
 
 
 def test_a_letter_that_no_face_has_is_not_drawn(monkeypatch):
-    monkeypatch.setattr(glyphs, "_letters", lambda: ["é", "字"])
+    monkeypatch.setattr(glyphs, "LETTERS", ["é", "字"])
     assert set(glyphs._render.__wrapped__()[1]) == {0}
 
 

@@ -53,9 +53,9 @@ def test_sync_zeroes_what_its_authors_zero(root):
 @pytest.mark.parametrize(
     ("stem", "values", "message"),
     [
-        ("test_proto", official.S, "test_proto.mat.*2 test classes"),
-        ("test_proto", official.X[:2], "3 wide; got 7"),
-        ("test_labels_cub", np.ones(8), "test_labels_cub.mat.*test class ids"),
+        ("test_proto", official.S, "test_proto.mat.*2 x 3"),
+        ("test_proto", official.X[:2], r"2 x 3; got \(2, 7\)"),
+        ("test_labels_cub", np.ones(8), "test_labels_cub.mat.*once in testclasses_id"),
     ],
 )
 def test_an_inconsistent_file_is_named(root, stem, values, message):

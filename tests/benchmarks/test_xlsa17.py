@@ -11,7 +11,6 @@ from tests.benchmarks.official import column
 from zsl.app.tables.class_table import Classes
 from zsl.benchmarks import export, feature_sets
 from zsl.benchmarks.export import write_xlsa17
-from zsl.benchmarks.xlsa17 import load_split
 
 
 @pytest.fixture
@@ -34,7 +33,6 @@ def test_files_load_as_rows_counted_from_zero(folder):
 
 def test_validation_rows_are_cut_down_to_trainval(folder):
     official.write_split(folder, val_loc=column([4, 9, 13, 17]))
-    assert load_split("AWA1", folder.parent).val.tolist() == [8, 12]
     assert zsl.load_dataset("AWA1").validation_classes.tolist() == [1, 5]
     official.write_split(folder, val_loc=None, train_loc=None)
     assert zsl.load_dataset("AWA1").validation_classes is None
@@ -58,7 +56,7 @@ def test_features_default_to_res101_or_the_only_file(folder):
     assert zsl.load_dataset("AWA1").features == "Own"
     assert feature_sets() == [("AWA1", "Own", "proposed")]
     official.write_features(folder, "other")
-    with pytest.raises(FileNotFoundError, match="res101.mat.*choose features from Own, other"):
+    with pytest.raises(FileNotFoundError, match="res101.mat.*choose from Own, other"):
         zsl.load_dataset("AWA1")
 
 
@@ -93,7 +91,7 @@ def test_binary_attributes_are_awas_own_or_thresholded(folder):
         (official.write_split, {"att": official.ATT.T}, "att_splits.mat.*6 classes"),
         (official.write_split, {"att": official.ATT * np.nan}, "att_splits.mat.*finite"),
         (official.write_split, {"trainval_loc": None}, "att_splits.mat.*'trainval_loc'"),
-        (official.write_split, {"test_unseen_loc": column([99])}, "att_splits.mat.*24 rows"),
+        (official.write_split, {"test_unseen_loc": column([99])}, "att_splits.mat.*at most 24"),
         (official.write_split, {"test_seen_loc": column([0])}, "att_splits.mat.*test_seen"),
         (official.write_split, {"test_seen_loc": column([1])}, "att_splits.mat.*in both"),
     ],
@@ -137,7 +135,7 @@ def own():
 
 @pytest.mark.parametrize("name", ["my birds [2]", "glyphs"])
 def test_export_reads_back_equal(own, tmp_path, name):
-    own.validation_classes = np.array([0, 1])
+    own.validation_classes = own.validation().unseen_classes
     write_xlsa17(own, tmp_path / name)
     back = zsl.load_dataset(name, tmp_path)
     pd.testing.assert_frame_equal(back.prototypes, own.prototypes)

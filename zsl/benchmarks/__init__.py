@@ -1,23 +1,22 @@
-"""Data sets by name. Readers are imported only when they are needed."""
+"""Data sets by name."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from zsl.protocol.dataset import Dataset
+from platformdirs import user_cache_path
+
+from zsl.benchmarks import releases, xlsa17
+from zsl.benchmarks.glyphs import load_glyphs
+from zsl.benchmarks.semantics import source_names
+from zsl.protocol.dataset import Dataset
 
 SPLITS = ("proposed", "standard")
 
 
 def data_root(root: str | Path | None = None) -> Path:
     """Return ``root``, or else ``$ZSL_DATA``, or else the user's cache folder."""
-    if chosen := root or os.environ.get("ZSL_DATA"):
-        return Path(chosen).expanduser()
-    from platformdirs import user_cache_path
-
-    return user_cache_path("zsl")
+    return Path(root or os.environ.get("ZSL_DATA") or user_cache_path("zsl")).expanduser()
 
 
 def _root_to_read(root: str | Path | None) -> Path:
@@ -30,8 +29,6 @@ def _root_to_read(root: str | Path | None) -> Path:
 
 def feature_sets(root: str | Path | None = None) -> list[tuple[str, str, str]]:
     """List each (data set, features, split) whose files are under ``root``."""
-    from zsl.benchmarks import releases, xlsa17
-
     folder = _root_to_read(root)
     return xlsa17.feature_sets(folder) + releases.feature_sets(folder)
 
@@ -42,7 +39,7 @@ def load_dataset(
     features: str | None = None,
     split: str = "proposed",
     semantics: str | Sequence[str] = "attributes",
-) -> "Dataset":
+) -> Dataset:
     """Load the built-in ``"glyphs"``, or a folder in the xlsa17 layout.
 
     Letter case does not matter in any name.
@@ -74,17 +71,12 @@ def load_dataset(
     >>> zsl.load_dataset("glyphs", split="standard").split
     'standard'
     """
-    from zsl.benchmarks import releases, xlsa17
-    from zsl.benchmarks.semantics import source_names
-
     name, split, sources = str(name).strip(), split.strip().lower(), source_names(semantics)
     if split not in SPLITS:
         raise ValueError(f"split must be {' or '.join(SPLITS)}; got {split!r}")
     folder = _root_to_read(root)
     # A folder that the caller points to wins over the built-in set of the same name.
     if name.lower() == "glyphs" and not (root and xlsa17.find_folder(folder, name)):
-        from zsl.benchmarks.glyphs import load_glyphs
-
         return load_glyphs(features, split, sources)
     if (release := (features or "").strip().lower()) in releases.RELEASES:
         return releases.load_release(name, folder, release, split, sources)

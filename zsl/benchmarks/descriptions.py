@@ -18,7 +18,7 @@ def class_names(file: MatFile) -> list[str]:
     return [str(number) for number in range(1, file.matrix("att").shape[1] + 1)]
 
 
-def class_vectors(file: MatFile, variable: str, count: int) -> np.ndarray:
+def _class_vectors(file: MatFile, variable: str, count: int) -> np.ndarray:
     """Return a variable that has one column a class, as rows."""
     values = file.matrix(variable).T
     if len(values) != count or not np.isfinite(values).all():
@@ -29,7 +29,14 @@ def class_vectors(file: MatFile, variable: str, count: int) -> np.ndarray:
     return values
 
 
-def attribute_names(file: MatFile, width: int) -> list[str] | None:
+def _attributes(file: MatFile, variable: str) -> pd.DataFrame:
+    """Read ``variable`` as a table of attributes, or ``att`` in a file that lacks it."""
+    names = class_names(file)
+    values = _class_vectors(file, variable if variable in file else "att", len(names))
+    return pd.DataFrame(values, names, _attribute_names(file, values.shape[1]))
+
+
+def _attribute_names(file: MatFile, width: int) -> list[str] | None:
     """Return the names in the split file or in a list beside it; None if there are none."""
     folder = file.path.parent
     lists = folder / "attributes.txt", _awa_file(folder, "predicates.txt")
@@ -98,7 +105,7 @@ def _other_split_file(path: Path, described: MatFile, classes: pd.Index) -> pd.D
     """Read ``att`` from a file like ``sent_splits.mat``, matching classes by name if it can."""
     origin = f"it should describe the classes of {described.path}"
     file = MatFile(path, ("att", "allclasses_names"), origin)
-    vectors = class_vectors(file, "att", len(classes))
+    vectors = _class_vectors(file, "att", len(classes))
     if "allclasses_names" not in file or "allclasses_names" not in described:
         return pd.DataFrame(vectors, classes)
     names = class_names(file)
@@ -113,7 +120,7 @@ def _kept_inside(file: MatFile, classes: pd.Index) -> Sources:
     def table(variable: str) -> pd.DataFrame:
         if file[variable].shape[1] != len(classes):
             file[variable] = file[variable].T
-        return pd.DataFrame(class_vectors(file, variable, len(classes)), classes)
+        return pd.DataFrame(_class_vectors(file, variable, len(classes)), classes)
 
     return {
         variable: partial(table, variable)
@@ -124,15 +131,15 @@ def _kept_inside(file: MatFile, classes: pd.Index) -> Sources:
     }
 
 
-def folder_sources(
-    described: MatFile, attributes: pd.DataFrame, original: pd.DataFrame, seen: np.ndarray
-) -> Sources:
+def folder_sources(described: MatFile, seen: np.ndarray) -> Sources:
     """Offer each way to describe the classes of a split file. Others are read only when chosen."""
+    # Only `write_xlsa17` adds `prototypes`: the descriptions as they were given to it.
+    attributes = _attributes(described, "prototypes")
     folder, classes = described.path.parent, attributes.index
     files = sorted(folder.glob("[!.]*.npy"))
     sources: Sources = {
         "attributes": lambda: attributes,
-        "binary": partial(_binary, folder, original, seen),
+        "binary": partial(_binary, folder, _attributes(described, "original_att"), seen),
         "words": partial(_words, files, folder, classes),
         **{file.stem: partial(_words, [file], folder, classes) for file in files},
     }

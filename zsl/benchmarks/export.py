@@ -12,33 +12,29 @@ from zsl.core.arrays import column_names
 from zsl.core.linalg import unit_rows
 from zsl.disk.atomic import atomic_folder
 from zsl.protocol.dataset import Dataset
-from zsl.protocol.splits import MIN_CLASSES, class_folds
+from zsl.protocol.splits import class_folds
 
 # MATLAB reads no larger variable from a v5 file, and scipy reads no later version.
 MAX_BYTES = 2**31
 
 
-def write_xlsa17(
-    dataset: Dataset, folder: str | Path, image_files: Sequence[str] | None = None
-) -> Path:
+def write_xlsa17(dataset: Dataset, folder: Path, image_files: Sequence[str] | None = None) -> None:
     """Write ``res101.mat``, ``att_splits.mat`` and the class lists into a new or empty folder.
 
     The folder appears whole or not at all. As in xlsa17, ``att`` has unit length and
-    ``original_att`` does not; `load_dataset` gives back the prototypes as they are here. Without
-    validation classes, those of `Dataset.validation` are written. ``image_files`` names the rows.
+    ``original_att`` does not; `load_dataset` gives back the prototypes as they are here. The
+    validation classes are folds of the seen ones. ``image_files`` names the rows.
     """
     precision = np.promote_types(dataset.X.dtype, np.float32)
     if (size := dataset.X.size * precision.itemsize) >= MAX_BYTES:
         raise ValueError(f"the features take {size:,} bytes; res101.mat holds {MAX_BYTES:,}")
-    if image_files is not None and len(image_files) != len(dataset.X):
-        raise ValueError(f"image_files names {len(image_files)} rows; X has {len(dataset.X)}")
     features = {
         "features": dataset.X.astype(precision, copy=False).T,
         "labels": _from_one(dataset.y),
         "image_files": _cell(range(1, len(dataset.X) + 1) if image_files is None else image_files),
     }
-    folds = _validation_folds(dataset)
     seen, every = dataset.seen_classes, np.arange(len(dataset.prototypes))
+    folds = (2 * class_folds(seen, seed=0))[:3]  # xlsa17 has three; few classes give only two
     lists = {"allclasses": every, "trainvalclasses": seen, "testclasses": dataset.unseen_classes}
     for number, fold in enumerate(folds, 1):
         lists |= {f"trainclasses{number}": np.setdiff1d(seen, fold), f"valclasses{number}": fold}
@@ -48,15 +44,6 @@ def write_xlsa17(
         for stem, classes in lists.items():
             lines = "".join(f"{name}\n" for name in dataset.prototypes.index[classes])
             (draft / f"{stem}.txt").write_text(lines, encoding="utf-8", newline="\n")
-    return Path(folder).resolve()
-
-
-def _validation_folds(dataset: Dataset) -> list[np.ndarray]:
-    """Return xlsa17's three sets of validation classes, repeating some if classes are few."""
-    folds = [] if dataset.validation_classes is None else [dataset.validation_classes]
-    if len(dataset.seen_classes) >= MIN_CLASSES:
-        folds += class_folds(dataset.seen_classes, seed=0)
-    return (3 * (folds or [np.empty(0, int)]))[:3]
 
 
 def _split_variables(dataset: Dataset, validation_classes: np.ndarray) -> dict[str, Any]:

@@ -2,12 +2,10 @@
 
 import hashlib
 import lzma
-import shutil
 import warnings
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile
 
@@ -16,7 +14,7 @@ from zsl.benchmarks.download import download
 from zsl.benchmarks.semantics import pick
 from zsl.benchmarks.xlsa17 import OFFICIAL_SETS
 from zsl.core.progress import progress
-from zsl.disk.atomic import scratch
+from zsl.disk.atomic import atomic_folder
 
 # Several times the largest archive's contents.
 MAX_UNPACKED_BYTES = 20 * 10**9
@@ -31,7 +29,7 @@ _UNUSABLE = (
 class Archive:
     """A zip file. Whichever of its folders holds ``landmark`` becomes ``root / folder``.
 
-    ``check`` is given a root with that folder alone, and raises unless it is as published.
+    ``check`` is given that folder, and raises unless it is as published.
     ``checksums`` are keyed by a path in that folder, or by "" for the zip file itself.
     """
 
@@ -52,7 +50,7 @@ ARCHIVES = {
         "https://datasets.d2.mpi-inf.mpg.de/xian/xlsa17.zip",
         "xlsa17",
         "data/CUB/res101.mat",
-        published.check_xlsa17,
+        published.check_sets,
         {
             "data/AWA2/res101.mat": (
                 "sha256:3592d2002a4e2d7ea4ef19069f9c35b8ad86c5e1a43b2d30257eba7018fd6dfa"
@@ -76,32 +74,27 @@ ARCHIVES = {
         "https://www.robots.ox.ac.uk/~lz/DEM_cvpr2017/data.zip",
         "googlenet_dem",
         "CUB_data/train_attr.mat",
-        partial(published.check_release, "googlenet_dem"),
+        published.check_sets,
     ),
     "googlenet_sync": Archive(
         "https://www.dropbox.com/s/7h1dta59ocdptlu/googleNet_features.zip?dl=1",
         "googlenet_sync",
         "CUB_googleNet.mat",
-        partial(published.check_release, "googlenet_sync"),
+        published.check_sets,
     ),
 }
 # Google Drive gives large files only to a browser.
-BY_HAND = {
-    "googlenet_sae": {
-        "awa_demo_data.mat": "https://drive.google.com/open?id=0B3-qq6zHiDF3THJqeFhQX0hROVk",
-        "cub_demo_data.mat": "https://drive.google.com/open?id=1vPejukWQs7bPNP3lofqzio1PsgXRIHw1",
-    },
+SAE_FILES = {
+    "awa_demo_data.mat": "https://drive.google.com/open?id=0B3-qq6zHiDF3THJqeFhQX0hROVk (which is "
+    "reported dead; CUB loads without it, and the other two releases also have AwA)",
+    "cub_demo_data.mat": "https://drive.google.com/open?id=1vPejukWQs7bPNP3lofqzio1PsgXRIHw1",
 }
-_DEAD_LINK = (
-    "awa_demo_data.mat's address is reported dead (https://github.com/Elyorcv/SAE/issues/8); CUB "
-    "loads without it, and googlenet_dem and googlenet_sync also have GoogLeNet features of AwA"
-)
 #: What `fetch` takes, and the archives that each name brings. All five sets share one archive.
 NAMES: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("xlsa17", "AWA1", "AWA2"), ("xlsa17", "standard_split", "awa_base")),
     **{name: ("xlsa17", "standard_split") for name in OFFICIAL_SETS if "AWA" not in name},
     **{name: (name,) for name in ("awa_base", "googlenet_dem", "googlenet_sync")},
-    **dict.fromkeys(BY_HAND, ()),
+    "googlenet_sae": (),
 }
 
 
@@ -125,22 +118,19 @@ def fetch(name: str, root: str | Path | None = None) -> Path:
     --------
     >>> fetch("CUB", "data")  # doctest: +SKIP
     """
-    name, root = pick(name.strip(), {known: known for known in NAMES}, "download"), data_root(root)
-    if name in BY_HAND:
-        _ask_for_files(name, root / name)
-        published.check_release(name, root)
+    name, root = pick(name.strip(), NAMES, "download"), data_root(root)
+    if name == "googlenet_sae":
+        _check_by_hand(root / name)
     for key in NAMES[name]:
         _install(ARCHIVES[key], root)
     return root
 
 
-def _ask_for_files(name: str, folder: Path) -> None:
-    missing = {file: url for file, url in BY_HAND[name].items() if not (folder / file).is_file()}
-    steps = [f"save {url} as {folder / file}" for file, url in missing.items()]
-    if "awa_demo_data.mat" in missing:
-        steps.append(_DEAD_LINK)
-    if steps:
-        raise FileNotFoundError(f"{name} has no direct download; in a browser, {'; '.join(steps)}")
+def _check_by_hand(folder: Path) -> None:
+    missing = [file for file in SAE_FILES if not (folder / file).is_file()]
+    if steps := "; ".join(f"save {SAE_FILES[file]} as {folder / file}" for file in missing):
+        raise FileNotFoundError(f"{folder.name} has no direct download; in a browser, {steps}")
+    published.check_sets(folder)
 
 
 def _install(archive: Archive, root: Path) -> None:
@@ -149,13 +139,14 @@ def _install(archive: Archive, root: Path) -> None:
         return
     if target.exists() and any(target.iterdir()):
         raise FileExistsError(f"{target} is in the way, and lacks {archive.landmark}: move it")
-    root.mkdir(parents=True, exist_ok=True)
     downloaded = root / f".{archive.file_name}"
     zipped = own_copy if own_copy.is_file() else downloaded
     try:
         if not zipped.is_file():
             download(archive.url, zipped)
-        _unpack_and_check(archive, zipped, root)
+        with atomic_folder(target) as draft:
+            _unpack(zipped, archive.landmark, draft)
+            _check(archive, zipped, draft)
     except (OSError, *_UNUSABLE) as error:
         if isinstance(error, _UNUSABLE):
             downloaded.unlink(missing_ok=True)
@@ -167,50 +158,37 @@ def _install(archive: Archive, root: Path) -> None:
         left.unlink()
 
 
-def _unpack_and_check(archive: Archive, zipped: Path, root: Path) -> None:
-    with scratch(root) as work:
-        draft, target = work / "root" / archive.folder, root / archive.folder
-        draft.parent.mkdir(parents=True)
-        _unpack(zipped, work / "unpacked", archive.landmark).rename(draft)
-        try:
-            archive.check(work / "root")
-        except (ValueError, FileNotFoundError) as error:
-            # A loader's advice, after the semicolon, is to run this very download.
-            fault = str(error).replace(str(draft), archive.file_name).partition("; ")[0]
-            raise ValueError(fault) from error
-        for inner, checksum in archive.checksums.items():
-            _compare(draft / inner if inner else zipped, checksum, archive.url)
-        if target.exists():
-            target.rmdir()
-        draft.rename(target)
-
-
-def _unpack(zipped: Path, folder: Path, landmark: str) -> Path:
-    """Unpack, and return the folder that holds ``landmark``.
+def _unpack(zipped: Path, landmark: str, folder: Path) -> None:
+    """Fill ``folder`` from the archive's folder that holds ``landmark``.
 
     `ZipFile` makes no links, keeps every path inside ``folder`` and stops at each stated size.
     """
     with ZipFile(zipped) as archive:
-        members = archive.infolist()
-        size = sum(member.file_size for member in members)
-        if size > MAX_UNPACKED_BYTES:
+        found = [name for name in archive.namelist() if PurePosixPath(name).match(landmark)]
+        if not found:
+            raise FileNotFoundError(f"expected it to hold {landmark}")
+        top = min(found, key=len).removesuffix(landmark)
+        files = [f for f in archive.infolist() if f.filename.startswith(top) and not f.is_dir()]
+        if (size := sum(file.file_size for file in files)) > MAX_UNPACKED_BYTES:
             raise ValueError(f"it unpacks to {size:,} bytes; the limit is {MAX_UNPACKED_BYTES:,}")
-        if size > (room := shutil.disk_usage(folder.parent).free):
-            raise OSError(f"it unpacks to {size:,} bytes, and there is room for {room:,}")
-        for member in progress(members, f"Unpacking {zipped.name}"):
-            archive.extract(member, folder)
-    for found in sorted(folder.rglob(landmark)):
-        return found.parents[landmark.count("/")]
-    raise FileNotFoundError(f"expected it to hold {landmark}")
+        for file in progress(files, f"Unpacking {zipped.name}"):
+            file.filename = file.filename.removeprefix(top)
+            archive.extract(file, folder)
 
 
-def _compare(path: Path, checksum: str, url: str) -> None:
-    algorithm, _, expected = checksum.partition(":")
-    with path.open("rb") as file:
-        found = hashlib.file_digest(file, algorithm).hexdigest()
-    if found != expected:
-        warnings.warn(
-            f"{path.name} from {url} does not have the checksum of earlier copies ({checksum}); "
-            "it is kept, as the authors may have revised it",
-            stacklevel=5,
-        )
+def _check(archive: Archive, zipped: Path, folder: Path) -> None:
+    try:
+        archive.check(folder)
+    except (ValueError, FileNotFoundError) as error:
+        # A loader's advice, after the semicolon, is to run this very download.
+        fault = str(error).replace(str(folder), archive.file_name).partition("; ")[0]
+        raise ValueError(fault) from error
+    for inner, checksum in archive.checksums.items():
+        algorithm, _, expected = checksum.partition(":")
+        with (path := folder / inner if inner else zipped).open("rb") as file:
+            if hashlib.file_digest(file, algorithm).hexdigest() != expected:
+                warnings.warn(
+                    f"{path.name} from {archive.url} does not have the checksum of earlier copies "
+                    f"({checksum}); it is kept, as the authors may have revised it",
+                    stacklevel=4,
+                )

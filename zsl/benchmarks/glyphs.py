@@ -9,7 +9,6 @@ from functools import cache
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
-from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
@@ -26,28 +25,16 @@ FACES = (
 )
 COPIES = 3  # of each letter in each face, jittered
 _MAX_SHIFT, _MAX_TURN, _MAX_ZOOM = 1.0, 0.08, 0.06  # pixels, radians, share of the size
-_MIN_USES = 4  # of a part, so that holding out letters still leaves it seen
 _N_HELD_OUT = 24  # unseen classes, and validation classes too
-_BLOCKS = range(0xC0, 0x250), range(0x1E00, 0x1F00)  # Unicode's accented Latin letters
+#: Unicode's small Latin letters with one mark, whose base and mark each occur in four or more.
+LETTERS = [
+    *"àáâãāăȧäảåǎȁȃạąćĉċčçḋďḍḑḓḏèéêẽēĕėëẻěȅȇẹȩęḙǵĝḡğġǧģĥḣḧȟḥḩẖìíîĩīĭïỉǐȉȋịįḱǩḳķḵĺľḷļḽḻ",
+    *"ǹńñṅňṇņṋṉòóôõōŏȯöỏǒȍȏọǫŕṙřȑȓṛŗṟśŝṡšṣşṫẗťṭţṱṯùúûũūŭüủůǔȕȗụųṷẁẃŵẇẅẘẉỳýŷỹȳẏÿỷẙỵźẑżžẓẕ",
+]
 
 
 def _parts(letter: str) -> str:
     return unicodedata.normalize("NFD", letter)
-
-
-def _letters() -> list[str]:
-    """List the small letters that have one mark, leaving out those with a rare part."""
-    letters = [
-        letter
-        for letter in map(chr, chain(*_BLOCKS))
-        if len(_parts(letter)) == 2 and _parts(letter)[0] in ascii_lowercase
-    ]
-    while True:
-        uses = Counter(chain(*map(_parts, letters)))
-        common = [one for one in letters if min(uses[part] for part in _parts(one)) >= _MIN_USES]
-        if common == letters:
-            return sorted(letters, key=_parts)
-        letters = common
 
 
 def _draw(letter: str, font: ImageFont.FreeTypeFont) -> Image.Image:
@@ -75,12 +62,12 @@ def _render() -> tuple[bytes, tuple[int, ...]]:
     package = find_spec("matplotlib")
     assert package and package.origin
     fonts = Path(package.origin).parent / "mpl-data" / "fonts" / "ttf"
-    rng, letters, pictures, labels = np.random.default_rng(0), _letters(), [], []
+    rng, pictures, labels = np.random.default_rng(0), [], []
     for face in FACES:
         path = str(fonts / f"DejaVu{face}.ttf")
         font = ImageFont.truetype(path, 0.75 * SIDE, layout_engine=ImageFont.Layout.BASIC)
         placeholder = _draw("\uffff", font).tobytes()
-        for number, letter in enumerate(letters):
+        for number, letter in enumerate(LETTERS):
             picture = _draw(letter, font)
             if picture.tobytes() != placeholder:  # the face has this letter
                 pictures += [_jitter(picture, rng) for _ in range(COPIES)]
@@ -88,28 +75,28 @@ def _render() -> tuple[bytes, tuple[int, ...]]:
     return b"".join(pictures), tuple(labels)
 
 
-def _attributes(letters: list[str]) -> pd.DataFrame:
-    bases, marks = zip(*map(_parts, letters), strict=True)
+def _attributes() -> pd.DataFrame:
+    bases, marks = zip(*map(_parts, LETTERS), strict=True)
     named = [unicodedata.name(mark).removeprefix("COMBINING ").lower() for mark in marks]
     tables = pd.get_dummies([f"letter {base}" for base in bases]), pd.get_dummies(named)
-    return pd.concat(tables, axis=1).set_axis(letters).astype(float)
+    return pd.concat(tables, axis=1).set_axis(LETTERS).astype(float)
 
 
-def _words(letters: list[str]) -> pd.DataFrame:
+def _words() -> pd.DataFrame:
     """Give each word a fixed random vector, and each letter the mean over its Unicode name."""
-    names = [unicodedata.name(letter).split() for letter in letters]
-    counts = pd.DataFrame(map(Counter, names), letters).fillna(0).sort_index(axis=1)
+    names = [unicodedata.name(letter).split() for letter in LETTERS]
+    counts = pd.DataFrame(map(Counter, names), LETTERS).fillna(0).sort_index(axis=1)
     # Fewer dimensions than words blur the parts together, as real word vectors do.
     vectors = np.random.default_rng(0).standard_normal((counts.shape[1], 24))
-    return pd.DataFrame(counts.div(counts.sum(axis=1), axis=0).to_numpy() @ vectors, letters)
+    return pd.DataFrame(counts.div(counts.sum(axis=1), axis=0).to_numpy() @ vectors, LETTERS)
 
 
-def _held_out(letters: list[str], seed: int) -> tuple[list[int], list[int]]:
+def _held_out(seed: int) -> tuple[list[int], list[int]]:
     """Choose unseen and validation letters so that every part keeps two letters to learn from."""
-    uses = Counter(chain(*map(_parts, letters)))
+    uses = Counter(chain(*map(_parts, LETTERS)))
     chosen: list[int] = []
-    for number in np.random.default_rng(seed).permutation(len(letters)).tolist():
-        parts = _parts(letters[number])
+    for number in np.random.default_rng(seed).permutation(len(LETTERS)).tolist():
+        parts = _parts(LETTERS[number])
         if len(chosen) < 2 * _N_HELD_OUT and min(uses[part] for part in parts) > 2:
             uses.subtract(parts)
             chosen.append(number)
@@ -123,15 +110,11 @@ def as_pictures(X: np.ndarray) -> np.ndarray:
 
 def load_glyphs(features: str | None, split: str, semantics: list[str]) -> Dataset:
     """Draw the data set. The two splits hold out different letters."""
-    features = pick(features or "pixels", {"pixels": "pixels"}, "glyphs features")
-    letters, (pixels, labels) = _letters(), _render()
+    features = pick(features or "pixels", ["pixels"], "glyphs features")
+    pixels, labels = _render()
     X, y = np.frombuffer(pixels, np.uint8).reshape(-1, SIDE**2) / np.float32(255), np.array(labels)
-    sources = {
-        "attributes": lambda: _attributes(letters),
-        "binary": lambda: _attributes(letters),
-        "words": lambda: _words(letters),
-    }
-    unseen_classes, validation_classes = _held_out(letters, seed=int(split == "standard"))
+    sources = {"attributes": _attributes, "binary": _attributes, "words": _words}
+    unseen_classes, validation_classes = _held_out(seed=int(split == "standard"))
     unseen = np.isin(y, unseen_classes)
     test_seen = hold_out_images(y, seed=0) & ~unseen & (split == "proposed")
     return Dataset(

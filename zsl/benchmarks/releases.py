@@ -3,7 +3,6 @@
 These have only a standard split, and no class names. Descriptions get unit length, like ``att``.
 """
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -16,146 +15,111 @@ from zsl.core.linalg import unit_rows
 from zsl.disk.matfile import MatFile
 from zsl.protocol.dataset import Dataset
 
-Opener = Callable[..., MatFile]
+#: X, y, a mask of the test rows, and each source of descriptions, with a row for each class.
+Contents = tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, np.ndarray]]
 
 
-class _Contents(NamedTuple):
-    """``tested`` masks the rows of X; ``tables`` has one row a class in each source."""
+class _Halves(NamedTuple):
+    """The variables of a set whose training and test images are apart, as in SAE and DEM."""
 
-    X: np.ndarray
-    y: np.ndarray
-    tested: np.ndarray
-    tables: dict[str, np.ndarray]
+    file: str  # where it holds {}, each variable has a file of its own
+    X: tuple[str, str]  # training images, and test images
+    labels: tuple[str | None, str]
+    test_ids: str  # the labels of the test classes, in the order of their descriptions
+    sources: dict[str, tuple[str, str]]  # a row a training image, and a row a test class
+
+    def read(self, folder: Path, origin: str) -> Contents:
+        def matrix(name: str, n_rows: int | None = None, width: int | None = None) -> np.ndarray:
+            variable = Path(name).name
+            file = MatFile(folder / self.file.format(name), [variable], origin)
+            return _shaped(file, variable, n_rows, width)
+
+        train = matrix(self.X[0])
+        test = matrix(self.X[1], width=train.shape[1])
+        matches = matrix(self.labels[1], len(test), 1) == matrix(self.test_ids, width=1).T
+        if (matches.sum(axis=1) != 1).any():
+            fault = f"expected each of {self.labels[1]} to be once in {self.test_ids}"
+            raise ValueError(f"{folder / self.file.format(self.labels[1])}: {fault}; {origin}")
+        described = {source: matrix(seen, len(train)) for source, (seen, _) in self.sources.items()}
+        if self.labels[0]:
+            labels = matrix(self.labels[0], len(train), 1).ravel()
+        else:  # the images of one class are those with the same attributes
+            labels, _ = pd.Series([row.tobytes() for row in described["attributes"]]).factorize()
+        _, first, y = np.unique(labels, return_index=True, return_inverse=True)
+        tables = {}
+        for source, seen in described.items():
+            unseen = matrix(self.sources[source][1], matches.shape[1], seen.shape[1])
+            tables[source] = np.vstack([seen[first], unseen])
+        y = np.append(y, len(first) + matches.argmax(axis=1))
+        return np.vstack([train, test]), y, np.arange(len(y)) >= len(train), tables
 
 
-def _rows(file: MatFile, name: str, count: int, of: str) -> np.ndarray:
+class _Whole(NamedTuple):
+    """A set whose images are all in one matrix, as in SynC."""
+
+    file: str
+    test_rows: str
+
+    def read(self, folder: Path, origin: str) -> Contents:
+        file = MatFile(folder / self.file, ["X", "Y", "attr2", self.test_rows], origin)
+        y = file.positions("Y", len(file.matrix("attr2")), "rows of attr2")
+        tested = np.isin(np.arange(len(y)), file.positions(self.test_rows, len(y), "labels"))
+        # The authors' loader also zeroes these, and AwA's marks for a missing attribute.
+        X = np.nan_to_num(_shaped(file, "X", len(y), None), copy=False, posinf=0, neginf=0)
+        return X, y, tested, {"attributes": np.where(file["attr2"] == -1, 0.0, file["attr2"])}
+
+
+def _shaped(file: MatFile, name: str, n_rows: int | None, width: int | None) -> np.ndarray:
+    """Return a matrix of the given sizes, turned if need be, as one of DEM's has to be."""
     matrix = file.matrix(name)
-    if len(matrix) != count:
-        raise file.fault(f"expected {name} to have a row for each of {count:,} {of}")
-    return matrix
+    for turned in (matrix, matrix.T):
+        if n_rows in (None, len(turned)) and width in (None, turned.shape[1]):
+            return turned
+    raise file.fault(f"expected {name} to be {n_rows or 'n'} x {width or 'n'}; got {matrix.shape}")
 
 
-def _test_classes(labels: MatFile, name: str, ids: np.ndarray) -> np.ndarray:
-    """Number each test image's class by its place in ``ids``, the order of the prototypes."""
-    matches = labels.integers(name)[:, None] == ids
-    if (matches.sum(axis=1) != 1).any():
-        raise labels.fault(f"expected each label in {name} to be once among the test class ids")
-    return matches.argmax(axis=1)
-
-
-def _join(
-    file: MatFile,
-    train: np.ndarray,
-    test: np.ndarray,
-    train_labels: np.ndarray,
-    test_classes: np.ndarray,
-    tables: dict[str, tuple[np.ndarray, np.ndarray]],
-) -> _Contents:
-    """Stack two halves. Each table has a row a training image, then a row a test class."""
-    for seen, unseen in ((train, test), *tables.values()):
-        if seen.shape[1] != unseen.shape[1]:
-            raise file.fault(f"expected test data {seen.shape[1]} wide; got {unseen.shape[1]}")
-    _, first, y = np.unique(train_labels, return_index=True, return_inverse=True)
-    return _Contents(
-        np.ascontiguousarray(np.vstack([train, test])),
-        np.append(y, len(first) + test_classes),
-        np.arange(len(train) + len(test)) >= len(train),
-        {name: np.vstack([seen[first], unseen]) for name, (seen, unseen) in tables.items()},
-    )
-
-
-def _sae(open_file: Opener, stem: str, train_labels: str, test_labels: str, ids: str) -> _Contents:
-    file = open_file(stem, "X_tr", "X_te", "S_tr", "S_te_pro", train_labels, test_labels, ids)
-    labels, test_ids = file.integers(train_labels), file.integers(ids)
-    classes = _test_classes(file, test_labels, test_ids)
-    attributes = (
-        _rows(file, "S_tr", len(labels), "training labels"),
-        _rows(file, "S_te_pro", len(test_ids), "test classes"),
-    )
-    train = _rows(file, "X_tr", len(labels), "training labels")
-    test = _rows(file, "X_te", len(classes), "test labels")
-    return _join(file, train, test, labels, classes, {"attributes": attributes})
-
-
-def _dem(
-    open_file: Opener, train: str, test: str, test_labels: str, **sources: tuple[str, str]
-) -> _Contents:
-    def read(stem: str, count: int, of: str) -> np.ndarray:
-        name = Path(stem).name
-        file = open_file(stem, name)
-        if len(file.matrix(name)) != count:  # the one v7.3 file has an image in each column
-            file[name] = file[name].T
-        return _rows(file, name, count, of)
-
-    id_file = open_file(str(Path(test_labels).with_name("testclasses_id")), "testclasses_id")
-    ids, name = id_file.integers("testclasses_id"), Path(test_labels).name
-    classes = _test_classes(open_file(test_labels, name), name, ids)
-    file = open_file(train, Path(train).name)
-    X = file.matrix(Path(train).name)
-    tables = {
-        source: (read(seen, len(X), "training images"), read(unseen, len(ids), "test classes"))
-        for source, (seen, unseen) in sources.items()
-    }
-    # There are no training labels: images of one class are those with the same attributes.
-    labels = pd.factorize(np.array([row.tobytes() for row in tables["attributes"][0]], object))[0]
-    return _join(file, X, read(test, len(classes), "test labels"), labels, classes, tables)
-
-
-def _sync(open_file: Opener, stem: str, test_rows: str) -> _Contents:
-    file = open_file(stem, "X", "Y", "attr2", test_rows)
-    y = file.positions("Y", len(file.matrix("attr2")), "rows of attr2")
-    tested = np.isin(np.arange(len(y)), file.positions(test_rows, len(y), "labels"))
-    # The authors' loader also zeroes these, and AwA's marks for a missing attribute.
-    X = np.nan_to_num(_rows(file, "X", len(y), "labels"), copy=False, posinf=0, neginf=0)
-    attributes = np.where(file["attr2"] == -1, 0.0, file["attr2"])
-    return _Contents(np.ascontiguousarray(X), y, tested, {"attributes": attributes})
-
-
-#: Release, then data set: a file that shows it is there, and its reader.
-RELEASES: dict[str, dict[str, tuple[str, Callable[[Opener, str], _Contents]]]] = {
+#: Release, then data set.
+RELEASES: dict[str, dict[str, _Halves | _Whole]] = {
     "googlenet_sae": {
-        "AWA1": (
-            "awa_demo_data",
-            partial(
-                _sae,
-                train_labels="param.train_labels",
-                test_labels="param.test_labels",
-                ids="param.testclasses_id",
-            ),
+        "AWA1": _Halves(
+            "awa_demo_data.mat",
+            X=("X_tr", "X_te"),
+            labels=("param.train_labels", "param.test_labels"),
+            test_ids="param.testclasses_id",
+            sources={"attributes": ("S_tr", "S_te_pro")},
         ),
-        "CUB": (
-            "cub_demo_data",
-            partial(
-                _sae, train_labels="train_labels_cub", test_labels="test_labels_cub", ids="te_cl_id"
-            ),
+        "CUB": _Halves(
+            "cub_demo_data.mat",
+            X=("X_tr", "X_te"),
+            labels=("train_labels_cub", "test_labels_cub"),
+            test_ids="te_cl_id",
+            sources={"attributes": ("S_tr", "S_te_pro")},
         ),
     },
     "googlenet_dem": {
-        "AWA1": (
-            "AwA_data/train_googlenet_bn",
-            partial(
-                _dem,
-                test="AwA_data/test_googlenet_bn",
-                test_labels="AwA_data/test_labels",
-                attributes=("AwA_data/attribute/Z_s_con", "AwA_data/attribute/pca_te_con_10x85"),
-                words=("AwA_data/wordvector/train_word", "AwA_data/wordvector/test_vectors"),
-            ),
+        "AWA1": _Halves(
+            "AwA_data/{}.mat",
+            X=("train_googlenet_bn", "test_googlenet_bn"),
+            labels=(None, "test_labels"),
+            test_ids="testclasses_id",
+            sources={
+                "attributes": ("attribute/Z_s_con", "attribute/pca_te_con_10x85"),
+                "words": ("wordvector/train_word", "wordvector/test_vectors"),
+            },
         ),
-        "CUB": (
-            "CUB_data/train_cub_googlenet_bn",
-            partial(
-                _dem,
-                test="CUB_data/test_cub_googlenet_bn",
-                test_labels="CUB_data/test_labels_cub",
-                attributes=("CUB_data/train_attr", "CUB_data/test_proto"),
-            ),
+        "CUB": _Halves(
+            "CUB_data/{}.mat",
+            X=("train_cub_googlenet_bn", "test_cub_googlenet_bn"),
+            labels=(None, "test_labels_cub"),
+            test_ids="testclasses_id",
+            sources={"attributes": ("train_attr", "test_proto")},
         ),
     },
     # SynC draws four splits of CUB and ten of SUN; these are the first.
     "googlenet_sync": {
-        "AWA1": ("AwA_googleNet", partial(_sync, test_rows="te_loc")),
-        "CUB": ("CUB_googleNet", partial(_sync, test_rows="CUB_class_loc.1")),
-        "SUN": ("SUN_googleNet", partial(_sync, test_rows="SUN_class_loc.1")),
+        "AWA1": _Whole("AwA_googleNet.mat", test_rows="te_loc"),
+        "CUB": _Whole("CUB_googleNet.mat", test_rows="CUB_class_loc.1"),
+        "SUN": _Whole("SUN_googleNet.mat", test_rows="SUN_class_loc.1"),
     },
 }
 
@@ -165,29 +129,25 @@ def feature_sets(root: Path) -> list[tuple[str, str, str]]:
     return [
         (name, release, "standard")
         for release, sets in RELEASES.items()
-        for name, (stem, _) in sets.items()
-        if (root / release / f"{stem}.mat").is_file()
+        for name, layout in sets.items()
+        if any((root / release).glob(layout.file.format("*")))
     ]
 
 
 def load_release(name: str, root: Path, release: str, split: str, semantics: list[str]) -> Dataset:
     """Read one data set of a release."""
-    name = pick(name, {known: known for known in RELEASES[release]}, f"{release} data set")
+    name = pick(name, RELEASES[release], f"{release} data set")
     if split != "standard":
         raise ValueError(f"{release} has no {split} split: choose the standard split")
-    origin, (stem, reader) = f"see `zsl fetch {release}`", RELEASES[release][name]
-
-    def open_file(stem: str, *variables: str) -> MatFile:
-        return MatFile(root / release / f"{stem}.mat", variables, origin)
-
-    X, y, tested, tables = reader(open_file, stem)
+    origin = f"see `zsl fetch {release}`"
+    X, y, tested, tables = RELEASES[release][name].read(root / release, origin)
     if "words" in semantics and "words" not in tables:
         raise FileNotFoundError(f"{release} has no word vectors for {name}: choose attributes")
     sources = {key: partial(pd.DataFrame, unit_rows(table)) for key, table in tables.items()}
     binary = partial(thresholded, pd.DataFrame(tables["attributes"]), np.unique(y[~tested]))
     prototypes = describe(semantics, {**sources, "binary": binary}, f"{name} {release}")
-    labels = name, release, split, "+".join(semantics)
+    X, labels = np.ascontiguousarray(X), (name, release, split, "+".join(semantics))
     try:
         return Dataset(X, y, prototypes, ~tested, tested, np.empty(0, int), None, *labels)
     except ValueError as error:
-        raise ValueError(f"{root / release / stem}.mat: {error}; {origin}") from error
+        raise ValueError(f"{name} in {root / release}: {error}; {origin}") from error

@@ -1,25 +1,22 @@
 """Choose and join the tables that describe classes."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from zsl.core.spelling import suggest
 
-T = TypeVar("T")
 Sources = Mapping[str, Callable[[], pd.DataFrame]]
 
 
-def pick(name: str, options: Mapping[str, T], what: str) -> T:
-    """Look ``name`` up, exactly or else whatever its case; the error lists the options."""
-    for key in sorted(options, key=lambda key: key != name):
-        if key.casefold() == name.casefold():
-            return options[key]
-    raise ValueError(
-        f"no {what} {name!r}{suggest(name, options)}; choose from {', '.join(options)}"
-    )
+def pick(name: str, options: Collection[str], what: str) -> str:
+    """Find ``name``, exactly or else whatever its case; the error lists the options."""
+    for option in sorted(options, key=lambda option: option != name):
+        if option.casefold() == name.casefold():
+            return option
+    remedy = f"choose from {', '.join(options)}" if options else "there is none"
+    raise ValueError(f"no {what} {name!r}{suggest(name, options)}; {remedy}")
 
 
 def source_names(semantics: str | Sequence[str]) -> list[str]:
@@ -33,7 +30,7 @@ def source_names(semantics: str | Sequence[str]) -> list[str]:
 
 def describe(names: Sequence[str], sources: Sources, dataset: str) -> pd.DataFrame:
     """Read the named sources and put them side by side, as columns ``source:name`` if several."""
-    tables = [pick(name, sources, f"{dataset} semantics")() for name in names]
+    tables = [sources[pick(name, sources, f"{dataset} semantics")]() for name in names]
     if len(tables) == 1:
         return tables[0]
     return pd.concat(

@@ -1,35 +1,17 @@
 """Xian et al.'s layout: ``<set>/att_splits.mat`` beside feature files like ``res101.mat``."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from zsl.benchmarks.descriptions import attribute_names, class_names, class_vectors, folder_sources
-from zsl.benchmarks.semantics import describe
+from zsl.benchmarks.descriptions import class_names, folder_sources
+from zsl.benchmarks.semantics import describe, pick
 from zsl.core.spelling import suggest
 from zsl.disk.matfile import MatFile
 from zsl.protocol.dataset import Dataset
 
 SPLIT_FILE = "att_splits.mat"
 OFFICIAL_SETS = ("APY", "AWA1", "AWA2", "CUB", "SUN")
-_PARTS = ("trainval", "test_unseen", "test_seen", "train", "val")
-
-
-@dataclass(frozen=True)
-class Split:
-    """A split file. Rows count from 0; ``train`` and ``val`` are cut down to ``trainval``."""
-
-    path: Path
-    described: MatFile
-    attributes: pd.DataFrame
-    original_attributes: pd.DataFrame
-    trainval: np.ndarray
-    test_unseen: np.ndarray
-    test_seen: np.ndarray
-    train: np.ndarray
-    val: np.ndarray
 
 
 def origin(name: str) -> str:
@@ -53,16 +35,12 @@ def find_folder(root: Path, name: str, features: str | None = None) -> Path | No
     found = [folder for folder in _folders(root) if folder.name.casefold() == name.casefold()]
     if not found and (root / name / SPLIT_FILE).is_file():  # a path
         return root / name
-    wanted = _stem(features or "res101").casefold()
+    wanted = (features or "res101").casefold()
 
     def misfit(folder: Path) -> tuple[bool, bool]:
         return wanted not in map(str.casefold, _feature_files(folder)), folder.name != name
 
     return min(found, key=misfit, default=None)
-
-
-def _stem(features: str) -> str:
-    return features.strip().removesuffix(".mat")
 
 
 def _folder(root: Path, name: str, features: str | None = None) -> Path:
@@ -101,60 +79,33 @@ def feature_sets(root: Path) -> list[tuple[str, str, str]]:
     ]
 
 
-def load_split(name: str, root: Path | str, split: str = "proposed") -> Split:
-    """Parse a data set's split file. This needs no features."""
-    return _read_split(_folder(Path(root), name), split)
-
-
-def _read_split(folder: Path, split: str) -> Split:
-    described = listed = MatFile(folder / SPLIT_FILE, ["att"], origin(folder.name), others=True)
-    names = class_names(described)
-    if split != "proposed":
-        path = _split_file(folder, split)
-        listed = MatFile(path, ["trainval_loc"], described.origin, others=True)
-        named = "allclasses_names" in listed and "allclasses_names" in described
-        if named and set(class_names(listed)) != set(names):
-            raise listed.fault(f"expected the classes of {described.path}")
-
-    def table(variable: str) -> pd.DataFrame:
-        values = class_vectors(described, variable if variable in described else "att", len(names))
-        return pd.DataFrame(values, names, attribute_names(described, values.shape[1]))
-
-    rows = {
-        part: listed.integers(f"{part}_loc") - 1
-        if f"{part}_loc" in listed or part in ("trainval", "test_unseen")
-        else np.empty(0, np.intp)
-        for part in _PARTS
-    }
-    # The first release's train_loc and val_loc include test_seen images.
-    for part in ("train", "val"):
-        rows[part] = rows[part][np.isin(rows[part], rows["trainval"])]
-    # Only `write_xlsa17` adds `prototypes`: the descriptions as they were given to it.
-    return Split(listed.path, described, table("prototypes"), table("original_att"), **rows)
+def _standard_split(described: MatFile) -> MatFile:
+    path = _split_file(described.path.parent, "standard")
+    listed = MatFile(path, ["trainval_loc"], described.origin, others=True)
+    named = "allclasses_names" in listed and "allclasses_names" in described
+    if named and set(class_names(listed)) != set(class_names(described)):
+        raise listed.fault(f"expected the classes of {described.path}")
+    return listed
 
 
 def _feature_file(folder: Path, features: str | None) -> Path:
     files = _feature_files(folder)
-    default = next(iter(files)) if len(files) == 1 else "res101"
-    wanted = _stem(features or default)
-    for stem in sorted(files, key=lambda stem: stem != wanted):
-        if stem.casefold() == wanted.casefold():
-            return files[stem]
-    present = f"choose features from {', '.join(files)}" if files else "no feature file is there"
-    raise FileNotFoundError(
-        f"{folder / wanted}.mat is missing{suggest(wanted, files)}: expected a MATLAB file with "
-        f"features and labels; {present}; {origin(folder.name)}"
-    )
+    wanted = features or (next(iter(files)) if len(files) == 1 else "res101")
+    try:
+        return files[pick(wanted, files, "features")]
+    except ValueError as error:
+        missing = f"{folder / wanted}.mat is missing: {error}; {origin(folder.name)}"
+        raise FileNotFoundError(missing) from None
 
 
-def _labels(file: MatFile, parts: Split) -> np.ndarray:
-    classes = parts.attributes.index
+def _labels(file: MatFile, described: MatFile) -> np.ndarray:
+    classes = {name: row for row, name in enumerate(class_names(described))}
     if not file.is_text("labels"):
-        return file.positions("labels", len(classes), f"classes in {parts.path}")
+        return file.positions("labels", len(class_names(described)), f"classes in {described.path}")
     labels = file.strings("labels")
     if unknown := set(labels) - set(classes):
-        raise file.fault(f"the label {min(unknown)!r} names no class of {parts.described.path}")
-    return classes.get_indexer_for(labels)
+        raise file.fault(f"the label {min(unknown)!r} names no class of {described.path}")
+    return np.array([classes[label] for label in labels])
 
 
 def load_xlsa17(
@@ -162,33 +113,26 @@ def load_xlsa17(
 ) -> Dataset:
     """Read a feature file with its split and class descriptions."""
     folder = _folder(root, name, features)
-    parts = _read_split(folder, split)
-    file = MatFile(_feature_file(folder, features), ("features", "labels"), origin(folder.name))
-    X = np.ascontiguousarray(file.matrix("features").T)
-    y = _labels(file, parts)
+    described = MatFile(folder / SPLIT_FILE, ["att"], origin(folder.name), others=True)
+    listed = described if split == "proposed" else _standard_split(described)
+    file = MatFile(_feature_file(folder, features), ("features", "labels"), described.origin)
+    X, y = np.ascontiguousarray(file.matrix("features").T), _labels(file, described)
     if len(X) != len(y):
         raise file.fault(
             f"expected one column of features for each of {len(y):,} labels; got {len(X):,}"
         )
-    seen = np.unique(y.take(parts.trainval, mode="clip"))  # `Dataset` checks the range
-    prototypes = describe(
-        semantics,
-        folder_sources(parts.described, parts.attributes, parts.original_attributes, seen),
-        folder.name,
+    for optional in ("test_seen_loc", "val_loc"):
+        listed.setdefault(optional, np.empty((0, 0)))
+    trainval, test_unseen, test_seen = (
+        listed.positions(f"{part}_loc", len(y), f"images in {file.path}")
+        for part in ("trainval", "test_unseen", "test_seen")
     )
+    # The first release's val_loc includes test_seen images.
+    val = np.intersect1d(listed.integers("val_loc") - 1, trainval)
+    prototypes = describe(semantics, folder_sources(described, np.unique(y[trainval])), folder.name)
+    parts = trainval, test_unseen, test_seen, np.unique(y[val]) if len(val) else None
+    labels = folder.name, file.path.stem, split, "+".join(semantics)
     try:
-        return Dataset(
-            X,
-            y,
-            prototypes,
-            parts.trainval,
-            parts.test_unseen,
-            parts.test_seen,
-            np.unique(y.take(parts.val, mode="clip")) if len(parts.val) else None,
-            folder.name,
-            file.path.stem,
-            split,
-            "+".join(semantics),
-        )
+        return Dataset(X, y, prototypes, *parts, *labels)
     except ValueError as error:
-        raise file.fault(f"expected it to agree with {parts.path}, but {error}") from error
+        raise file.fault(f"expected it to agree with {listed.path}, but {error}") from error

@@ -9,7 +9,6 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 import zsl
-from zsl.benchmarks import feature_sets
 from zsl.cli import options
 from zsl.cli.evaluate import DATASET_HELP, Semantics, load_data
 from zsl.disk.atomic import atomic
@@ -107,6 +106,8 @@ def _model(text: str) -> Any:
 
 def _feature_sets(names: list[str], stems: list[str], root: Path | None) -> list[tuple[str, Any]]:
     """Give each data set those of the feature files ``stems`` that it has."""
+    from zsl.benchmarks import feature_sets
+
     if not stems:
         return [(name, None) for name in names]
     present = {(name.lower(), stem.lower()) for name, stem, _ in feature_sets(root)}

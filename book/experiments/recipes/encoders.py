@@ -6,9 +6,9 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from book.experiments.recipes.sources import checksum
 from zsl.app.encoders.checkpoint import Checkpoint
 from zsl.disk.atomic import atomic_folder
+from zsl.disk.cache import checksum
 
 
 class Network(NamedTuple):

@@ -1,6 +1,5 @@
 """The public files that the recipes read, each at a fixed commit and with a checksum."""
 
-import hashlib
 import sys
 import tarfile
 import zlib
@@ -12,8 +11,9 @@ from urllib.parse import quote
 import pandas as pd
 import requests
 
-from zsl.benchmarks.download import download
+from book.experiments.recipes.github import download
 from zsl.core.progress import progress
+from zsl.disk.cache import checksum
 
 FILE_HOST, ARCHIVE_HOST = "https://raw.githubusercontent.com", "https://github.com"
 #: These come as one archive of their repository, since GitHub limits the rate of requests. The
@@ -74,11 +74,6 @@ def _entries(source: str) -> pd.DataFrame:
 def listed(source: str) -> list[str]:
     """List a source's files by their paths in its repository, without downloading them."""
     return list(_entries(source)["path"])
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Downloads:

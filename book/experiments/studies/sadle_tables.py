@@ -9,8 +9,9 @@ import pandas as pd
 from book.experiments.lab import ATTRIBUTES, BOTH, WORDS, Lab, Record, measured
 from book.experiments.studies import experiment
 from zsl.benchmarks import data_root, feature_sets
-from zsl.benchmarks.xlsa17 import OFFICIAL_SETS, find_folder, load_split
+from zsl.benchmarks.xlsa17 import OFFICIAL_SETS, SPLIT_FILE, find_folder, origin
 from zsl.core.linalg import unit_rows
+from zsl.disk.matfile import MatFile
 from zsl.methods.sadle import CHECKPOINTS
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.result import Evaluation
@@ -165,10 +166,10 @@ def dataset_sizes(lab: Lab) -> Iterator[Record]:
     if lab.full and data.name == "glyphs":
         root = data_root(lab.root)
         for name in sorted(set(OFFICIAL_SETS) - {place[0] for place in feature_sets(lab.root)}):
-            if find_folder(root, name):
-                split = load_split(name, root)
-                parts = split.trainval, split.test_seen, split.test_unseen
-                sizes = dict(zip(("classes", "attributes"), split.attributes.shape, strict=True))
-                sizes["images"] = sum(map(len, parts))
+            if folder := find_folder(root, name):
+                parts = "trainval_loc", "test_seen_loc", "test_unseen_loc"
+                split = MatFile(folder / SPLIT_FILE, ["att", *parts], origin(name))
+                sizes = dict(zip(("classes", "attributes"), split["att"].T.shape, strict=True))
+                sizes["images"] = sum(split[part].size for part in parts)
                 where = {"dataset": name, "features": "split file"}
                 yield Record("", sizes, facts={"fingerprint": None}, where=where)
