@@ -16,7 +16,7 @@ from safetensors.numpy import save as serialise
 from zsl.app.confidence.calibration import Calibration
 from zsl.app.confidence.familiarity import Familiarity
 from zsl.app.confidence.measuring import settle
-from zsl.app.migrations import MIGRATIONS, RETIRED
+from zsl.app.migrations import MIGRATIONS, RETIRED, Saved
 from zsl.app.names.evidence import NameEvidence
 from zsl.app.reader import Reader
 from zsl.app.tables.description import Description
@@ -148,17 +148,13 @@ def load(path: str | Path, estimator: type[ZeroShotEstimator] | None = None) -> 
         raise ValueError(f"{path} is damaged: it lacks {error}") from error
     for migrate in MIGRATIONS[int(metadata["format_version"]) - 1 :]:
         saved = migrate(saved, kind)
-    return _restore(kind, f"{path}: {described['method']}", described.get("given", ()), **saved)
+    return _restore(kind, f"{path}: {described['method']}", saved, described.get("given", []))
 
 
 def _restore(
-    kind: type[ZeroShotEstimator],
-    name: str,
-    given: list[str],
-    settings: dict[str, Any],
-    tuned: list[str],
-    learnt: dict[str, Any],
+    kind: type[ZeroShotEstimator], name: str, saved: Saved, given: list[str]
 ) -> ZeroShotEstimator:
+    settings, tuned, learnt = saved["settings"], saved["tuned"], saved["learnt"]
     # A researcher's own __init__ need not take the offset.
     unlisted = {"seen_offset"} - signature(kind).parameters.keys()
     model = build(kind, name, {key: settings[key] for key in settings.keys() - unlisted})
