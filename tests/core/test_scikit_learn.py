@@ -120,3 +120,9 @@ def test_names_numbers_and_the_order_of_rows_give_the_same_search(named):
         found = zsl.tune(zsl.make_model("sae"), *arguments)
         assert_allclose(found.trials["accuracy"], expected.trials["accuracy"])
         assert found.model.seen_offset == pytest.approx(expected.model.seen_offset, abs=1e-4)
+
+
+def test_a_class_with_no_weight_is_left_out_of_the_score(training):
+    X, y, table = training
+    model, kept = zsl.AOAC().fit(X, y, table), y != y[0]
+    assert model.score(X, y, sample_weight=1.0 * kept) == model.score(X[kept], y[kept])

@@ -30,7 +30,7 @@ MOSTLY_UNFAMILIAR = (
 
 
 class Folds(NamedTuple):
-    """How many class-wise folds a search scores, and whether even given validation classes."""
+    """How many class-wise folds a search scores. ``always`` prefers them to validation classes."""
 
     n_folds: int = 1
     always: bool = False
@@ -206,7 +206,7 @@ class ZeroShotEstimator(ClassifierMixin, Learnt, Parameters):
         >>> model.predict([[0.9, 1]]).tolist()
         ['zebra']
         """
-        if (data := LabelledFeatures.of(X, y, prototypes).completed_for(self)) is None:
+        if (data := LabelledFeatures.of(X, y, prototypes).guess_labels_or_fit(self)) is None:
             return self
         self._learn_from(data)
         if data.reader and self.use_names:
@@ -351,7 +351,8 @@ class ZeroShotEstimator(ClassifierMixin, Learnt, Parameters):
     def _blocks(
         self, X: np.ndarray, rows: np.ndarray | None = None, n_candidates: int = 0
     ) -> Iterator[np.ndarray]:
-        if self._fitted and X.shape[1] != (width := self.n_features_in_):
+        assert self._fitted  # which raises the right error if it is not fitted
+        if X.shape[1] != (width := self.n_features_in_):
             raise ValueError(f"X has {X.shape[1]} columns; the model was fitted on {width}")
         rows = np.arange(len(X)) if rows is None else rows
         parts = in_blocks(rows, X.shape[1] + n_candidates, self.scores_by == "score_batch")

@@ -55,7 +55,7 @@ class LabelledFeatures:
         parts = {"all": np.flatnonzero(numbers >= 0) if rows is None else rows}
         return cls(X, numbers, classes, classes.labels_like(y), parts, reader)
 
-    def completed_for(self, model: Any) -> "LabelledFeatures | None":
+    def guess_labels_or_fit(self, model: Any) -> "LabelledFeatures | None":
         """Guess any missing labels. If labels are few, fit ``model`` too, and return None."""
         return seam.unlabelled().learn(model, self) if self.reader or self.y.min() < 0 else self
 

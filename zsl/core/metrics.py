@@ -9,7 +9,8 @@ def class_accuracies(y: np.ndarray, correct: np.ndarray, weights: Any = None) ->
     """Return the accuracy of each class in ``np.unique(y)``, given a mask of right answers."""
     numbers = np.unique(y, return_inverse=True)[1]
     right = correct if weights is None else correct * np.asarray(weights)
-    return 100 * np.bincount(numbers, right) / np.bincount(numbers, weights)
+    sizes = np.bincount(numbers, weights)  # a class that has no weight is left out
+    return 100 * np.bincount(numbers, right)[sizes > 0] / sizes[sizes > 0]
 
 
 def per_class_accuracy(y: np.ndarray, predicted: np.ndarray, weights: Any = None) -> float:

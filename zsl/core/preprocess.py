@@ -135,7 +135,8 @@ class FeatureMap:
 def whitening(sums: ClassSums | ClassRows, shrinkage: float, varies: np.ndarray) -> tuple:
     """Shrink the within-class covariance toward a sphere, and factorise its inverse.
 
-    Return a `FeatureMap`'s ``scale``, the total variance that it leaves, and its further fields.
+    Return a `FeatureMap`'s ``scale``, the total variance that it leaves, its ``freedom``, and
+    any ``span`` and ``mixing``.
     """
     # With one image a class there is no within-class spread, and only this floor remains.
     variances = np.maximum(sums.squares - np.sum(sums.between**2, axis=0), 1e-6 * sums.squares)

@@ -2,8 +2,11 @@
 Zero-Shot Classification".
 
 As in the paper, images are columns. X (d, n) holds their features, S (k, n) their classes'
-prototypes and Y (k, n) their virtual attributes. Q (k, d) encodes, and Q' decodes. Every equation
-needs only products such as YX', so no matrix with n columns is formed.
+prototypes (the paper's Z) and Y (k, n) their virtual attributes. Q (k, d) encodes, and Q' decodes.
+Every equation needs only products such as YX', so no matrix with n columns is formed.
+
+Unlike the paper, we whiten the features unless ``preprocess=None``, and `zsl.tune` chooses the
+weights on held-out classes.
 """
 
 from collections.abc import Iterator
@@ -28,12 +31,69 @@ class Moments(NamedTuple):
 
 
 class Virtual(NamedTuple):
-    """The virtual attributes, Y = encoder X + mix S."""
+    """The virtual attributes, Y = EX + MS."""
 
-    encoder: np.ndarray
-    mix: np.ndarray
+    E: np.ndarray
+    M: np.ndarray
     yy: np.ndarray  # YY' (r, r)
     yx: np.ndarray  # YX' (r, d)
+
+
+def objective(data: Moments, Q: np.ndarray, Y: Virtual, lambda1: float, lambda2: float) -> float:
+    """Eq. (3): ||X - Q'Y||^2 + lambda1 ||QX - Y||^2 + lambda2 ||Y - S||^2, expanded in traces."""
+    qxy, yy = np.vdot(Q, Y.yx), np.trace(Y.yy)
+    ys = np.vdot(Y.E, data.sx) + np.vdot(Y.M, data.ss)
+    reconstruction = data.xx.diagonal.sum() - 2 * qxy + np.vdot(Q @ Q.T, Y.yy)
+    encoding = np.vdot(Q, data.xx.times(Q)) - 2 * qxy + yy
+    return float(reconstruction + lambda1 * encoding + lambda2 * (yy - 2 * ys + np.trace(data.ss)))
+
+
+def update_virtual(
+    data: Moments, Q: np.ndarray, lambda1: float, lambda2: float, exact: bool
+) -> Virtual:
+    """Eq. (6): Y = ((1 + lambda1) QX + lambda2 S) / (1 + lambda1 + lambda2).
+
+    That assumes QQ' = I. The ``exact`` minimiser of Eq. (4) inverts QQ' + (lambda1 + lambda2) I.
+    """
+    identity = np.eye(len(Q))
+    if exact:
+        inverse = np.linalg.inv(Q @ Q.T + (lambda1 + lambda2) * identity)
+        E, M = (1 + lambda1) * inverse @ Q, lambda2 * inverse
+        msx = M @ data.sx
+    else:
+        share = lambda2 / (1 + lambda1 + lambda2)
+        E, M, msx = (1 - share) * Q, share * identity, share * data.sx
+    yx = data.xx.times(E) + msx  # YX' = EXX' + MSX'
+    # YY' = EXX'E' + EXS'M' + MSX'E' + MSS'M'. The first three are the symmetric part of `cross`.
+    cross = E @ (msx + yx).T
+    return Virtual(E, M, (cross + cross.T) / 2 + (M * np.diag(data.ss)) @ M.T, yx)
+
+
+def update_projection(data: Moments, Y: Virtual, lambda1: float) -> np.ndarray:
+    """Eqs. (10) to (13): solve YY'Q + lambda1 QXX' = (1 + lambda1) YX' for Q."""
+    return (1 + lambda1) * solve_sylvester(Y.yy, lambda1, data.xx, Y.yx)
+
+
+def first_projection(data: Moments, lambda1: float) -> np.ndarray:
+    """Eq. (10) at Y = S, where SS' is diagonal: each row of Q is a ridge regression."""
+    return data.xx.solve(np.diag(data.ss) / lambda1, (1 + 1 / lambda1) * data.sx)
+
+
+def has_converged(Q: np.ndarray, previous: np.ndarray, tol: float) -> bool:
+    """Eq. (14): ||Q_k - Q_(k-1)||^2 <= alpha, in the spectral norm. A ``tol`` of 0 never stops."""
+    return tol > 0 and np.linalg.eigvalsh((Q - previous) @ (Q - previous).T)[-1] <= tol
+
+
+def algorithm_1(data: Moments, model: "AOAC") -> Iterator[np.ndarray]:
+    """Start from Y = S, and update Q and Y in turn with the model's settings. Yield each Q."""
+    Q = first_projection(data, model.lambda1)
+    yield Q
+    for _ in range(model.max_iter - 1):
+        Y = update_virtual(data, Q, model.lambda1, model.lambda2, model.y_update == "exact")
+        previous, Q = Q, update_projection(data, Y, model.lambda1)
+        yield Q
+        if has_converged(Q, previous, model.tol):
+            return
 
 
 def moments(train: Training) -> Moments:
@@ -48,62 +108,6 @@ def moments(train: Training) -> Moments:
     return Moments(span, np.diag(values), train.reduced_gram.rotate(sx), train.reduced_gram)
 
 
-def objective(sums: Moments, Q: np.ndarray, Y: Virtual, lambda1: float, lambda2: float) -> float:
-    """Eq. (3): ||X - Q'Y||^2 + lambda1 ||QX - Y||^2 + lambda2 ||Y - S||^2, expanded in traces."""
-    qxy, yy = np.vdot(Q, Y.yx), np.trace(Y.yy)
-    ys = np.vdot(Y.encoder, sums.sx) + np.vdot(Y.mix, sums.ss)
-    reconstruction = sums.xx.diagonal.sum() - 2 * qxy + np.vdot(Q @ Q.T, Y.yy)
-    encoding = np.vdot(Q, sums.xx.times(Q)) - 2 * qxy + yy
-    return float(reconstruction + lambda1 * encoding + lambda2 * (yy - 2 * ys + np.trace(sums.ss)))
-
-
-def update_virtual(
-    sums: Moments, Q: np.ndarray, lambda1: float, lambda2: float, exact: bool
-) -> Virtual:
-    """Eq. (6): Y = ((1 + lambda1) QX + lambda2 S) / (1 + lambda1 + lambda2).
-
-    That assumes QQ' = I. The ``exact`` minimiser of Eq. (4) inverts QQ' + (lambda1 + lambda2) I.
-    """
-    identity = np.eye(len(Q))
-    if exact:
-        inverse = np.linalg.inv(Q @ Q.T + (lambda1 + lambda2) * identity)
-        encoder, mix = (1 + lambda1) * inverse @ Q, lambda2 * inverse
-        mix_sx = mix @ sums.sx
-    else:
-        share = lambda2 / (1 + lambda1 + lambda2)
-        encoder, mix, mix_sx = (1 - share) * Q, share * identity, share * sums.sx
-    yx = sums.xx.times(encoder) + mix_sx
-    cross = encoder @ (mix_sx + yx).T  # its symmetric part is YY' - mix SS' mix'
-    return Virtual(encoder, mix, (cross + cross.T) / 2 + (mix * np.diag(sums.ss)) @ mix.T, yx)
-
-
-def update_projection(sums: Moments, Y: Virtual, lambda1: float) -> np.ndarray:
-    """Eqs. (10) to (13): solve YY'Q + lambda1 QXX' = (1 + lambda1) YX' for Q."""
-    return (1 + lambda1) * solve_sylvester(Y.yy, lambda1, sums.xx, Y.yx)
-
-
-def first_projection(sums: Moments, lambda1: float) -> np.ndarray:
-    """Eq. (10) at Y = S. As SS' is diagonal, each row of Q is a ridge regression. This is SAE."""
-    return sums.xx.solve(np.diag(sums.ss) / lambda1, (1 + 1 / lambda1) * sums.sx)
-
-
-def has_converged(Q: np.ndarray, previous: np.ndarray, tol: float) -> bool:
-    """Eq. (14): ||Q_k - Q_(k-1)||^2 <= alpha, in the spectral norm. A ``tol`` of 0 never stops."""
-    return tol > 0 and np.linalg.eigvalsh((Q - previous) @ (Q - previous).T)[-1] <= tol
-
-
-def algorithm_1(sums: Moments, model: "AOAC") -> Iterator[np.ndarray]:
-    """Start from Y = S, and update Q and Y in turn with the model's settings. Yield each Q."""
-    Q = first_projection(sums, model.lambda1)
-    yield Q
-    for _ in range(model.max_iter - 1):
-        Y = update_virtual(sums, Q, model.lambda1, model.lambda2, model.y_update == "exact")
-        previous, Q = Q, update_projection(sums, Y, model.lambda1)
-        yield Q
-        if has_converged(Q, previous, model.tol):
-            return
-
-
 class AOAC(ZeroShotEstimator):
     """Minimise ||X - Q'Y||^2 + lambda1 ||QX - Y||^2 + lambda2 ||Y - S||^2 over Q and Y in turn.
 
@@ -115,7 +119,7 @@ class AOAC(ZeroShotEstimator):
     lambda1, lambda2 : float
         Weights of the encoding error, and of Y's distance from the prototypes.
     max_iter : int
-        The most updates of Q. One gives SAE.
+        The most updates of Q. One gives the semantic autoencoder (SAE) of Kodirov et al.
     tol : float
         The paper's alpha. Stop once Q's change has a squared spectral norm this small.
     y_update : {"paper", "exact"}
@@ -153,12 +157,12 @@ class AOAC(ZeroShotEstimator):
     search_folds = Folds(4)
 
     def learn(self, train: Training) -> None:
-        sums, history = train.shared(moments), []
-        with one_thread(sums.sx.size < 2**20):
-            for Q in algorithm_1(sums, self):
-                Y = update_virtual(sums, Q, self.lambda1, self.lambda2, self.y_update == "exact")
-                history.append(objective(sums, Q, Y, self.lambda1, self.lambda2))
-        self.span_, self.coefficients_ = sums.span, sums.xx.unrotate(Q)
+        data, history = train.shared(moments), []
+        with one_thread(data.sx.size < 2**20):
+            for Q in algorithm_1(data, self):
+                Y = update_virtual(data, Q, self.lambda1, self.lambda2, self.y_update == "exact")
+                history.append(objective(data, Q, Y, self.lambda1, self.lambda2))
+        self.span_, self.coefficients_ = data.span, data.xx.unrotate(Q)  # Q is their product
         self.objective_, self.n_iter_ = np.array(history), len(history)
 
     @property
@@ -172,12 +176,12 @@ class AOAC(ZeroShotEstimator):
 
 def learn_runs(train: Training, runs: list[list[AOAC]]) -> Iterator[AOAC]:
     """For a search: models that differ only in ``max_iter`` share one run of Algorithm 1."""
-    sums = train.shared(moments)
+    data = train.shared(moments)
     for run in runs:
-        path = list(algorithm_1(sums, max(run, key=lambda model: model.max_iter)))
+        path = list(algorithm_1(data, max(run, key=lambda model: model.max_iter)))
         for model in run:
             Q = path[: model.max_iter][-1]
-            model.span_, model.coefficients_ = sums.span, sums.xx.unrotate(Q)
+            model.span_, model.coefficients_ = data.span, data.xx.unrotate(Q)
             yield model
 
 

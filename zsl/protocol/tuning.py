@@ -105,7 +105,7 @@ def tune(
     declared(model, "check_size")(len(given.seen), given.X.shape[1])
     fixed = fixed_settings(model, pinned)
     settings = list_settings(model, space, fixed)
-    if (data := given.completed_for(model)) is None:
+    if (data := given.guess_labels_or_fit(model)) is None:
         return Tuning(model, pd.DataFrame(), None)
     data, by_fold, found = search(model, data, settings, validation_classes, seed)
     accuracies, searched = np.hstack(by_fold), found.held_out[: len(by_fold)]

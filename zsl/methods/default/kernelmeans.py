@@ -1,4 +1,9 @@
-"""The default method. Its chapter in the book derives it, with the symbols used here."""
+"""The default method, which its chapter in the book derives.
+
+Class c has n_c images with mean m_c, and a true mean mu_c. e_c is m_c less its prediction from the
+other classes, R the covariance of those errors, and rho the share of R that is not noise. P_c and
+N_c are the covariances of the prior and of the noise, and t_c is the weight of the class's images.
+"""
 
 from typing import ClassVar
 
@@ -96,9 +101,10 @@ class KernelMeans(ZeroShotEstimator):
         self.prior_images_ = float(self.noise_weight * train.noise / (signal * total))
 
         # The posterior mean is m_c - N_c inv(P_c + N_c) e_c. Both are divided by rho v_c here.
-        noise = self.noise_weight * noise / (n_features * signal * variances)
+        relative_noise = self.noise_weight * noise / (n_features * signal * variances)
         sphere = (1 - self.shaped_share) * total / n_features
-        shifts = noise[:, None] * covariance.solve(fit.errors, self.shaped_share, sphere + noise)
+        solved = covariance.solve(fit.errors, self.shaped_share, sphere + relative_noise)
+        shifts = relative_noise[:, None] * solved
         posterior = means - shifts - self.seen_blend * (fit.errors - shifts)
         trust = (train.counts / (train.counts + self.prior_images_)) ** self.power  # t_c^3
         self.offset_shares_ = np.minimum(trust / trust.mean(), 1)
@@ -112,8 +118,8 @@ class KernelMeans(ZeroShotEstimator):
         # A small penalty lets large coefficients cancel, which float32 would not survive.
         precision = np.float32 if self.gamma * self.ridge > 2e-3 else np.float64
         self.coefficients_ = self._damp(fit.coefficients, precision)
-        variances = np.minimum(variances, self.max_variance) * (1 - trust)
-        self.seen_embeddings_ = self._embedded(self._damp(posterior), variances)
+        posterior_variances = np.minimum(variances, self.max_variance) * (1 - trust)
+        self.seen_embeddings_ = self._embedded(self._damp(posterior), posterior_variances)
 
     def _regress(
         self, train: Training, means: np.ndarray, noise: np.ndarray
@@ -123,18 +129,18 @@ class KernelMeans(ZeroShotEstimator):
         # On the kernel's scale, a centred mean's squared length is lambda + 1 - exp(-2 gamma).
         spread = np.average(np.maximum(np.sum(means**2, axis=1), noise), weights=train.counts)
         scale = (penalty - np.expm1(-2 * self.gamma)) / spread
-        noise = self.regression_noise * self.noise_weight * scale * noise
+        kernel_noise = self.regression_noise * self.noise_weight * scale * noise
         self.source_weights_ = np.ones(train.sources.max() + 1)
         if self.weigh_sources and train.sources.any():
-            self.source_weights_ = source_weights(train, self.gamma, penalty + noise)
+            self.source_weights_ = source_weights(train, self.gamma, penalty + kernel_noise)
         varies = np.ptp(train.prototypes, axis=0) > 0
         self.scales_ = np.sqrt(self.source_weights_)[train.sources] * varies
         prototypes = train.prototypes * self.scales_
         self.sharpness_ = float(self.gamma / prototypes.var(axis=0).sum())
-        fit = regress(prototypes, means, self.sharpness_, penalty + noise)
+        fit = regress(prototypes, means, self.sharpness_, penalty + kernel_noise)
 
-        variances = fit.variances - noise
-        weights = (variances.mean() + noise) ** -2  # 1 / Var(e_c^2), up to a factor
+        variances = fit.variances - kernel_noise
+        weights = (variances.mean() + kernel_noise) ** -2  # 1 / Var(e_c^2), up to a factor
         typical = float(np.average(variances, weights=weights))
         self.landmarks_, self.variance_factor_ = fit.landmarks, fit.factor / np.sqrt(typical)
         self.prior_variance_ = (1 + penalty) / typical

@@ -37,7 +37,8 @@ def regress(
         errors = coefficients * variances[:, None]
         return Regression(landmarks, coefficients, factor, errors, variances)
 
-    # FITC: K ~ Z Z' + diag(1 - |z_c|^2), with features Z = k(A, L) k(L, L)^(-1/2) of landmarks L.
+    # The sparse approximation FITC (fully independent training conditional) has
+    # K ~ Z Z' + diag(1 - |z_c|^2), with features Z = k(A, L) k(L, L)^(-1/2) of landmarks L.
     identity = np.eye(len(kernel))
     to_features = _inverse_factor(kernel + 1e-4 * penalties.min() * identity)
     features = rbf_kernel(prototypes, landmarks, sharpness) @ to_features
