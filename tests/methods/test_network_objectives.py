@@ -164,4 +164,4 @@ def test_class_normalisation_keeps_the_authors_start_and_schedule(training):
     train = prepare(model, LabelledFeatures.of(*training))  # 260 images: 2 steps an epoch
     assert model.start(train)["output"].var() == pytest.approx(1 / (1024 * 20), rel=0.05)
     assert model.n_steps(train) == 100
-    assert [model.schedule(train, step) for step in (49, 50)] == [(1, 50), (0.1, 100)]
+    assert [model.rate_factor(train, step) for step in (49, 50, 99)] == [1, 0.1, 0.1]

@@ -98,13 +98,14 @@ def test_the_loop_is_adam_with_the_penalty_in_the_loss():
 
     hardware, batches = Hardware("cpu", "float32"), iter(np.split(rows, 2))
     adam = Adam(hardware, [{"w": start}], [(0.01, 0.3)])
-    trainer = loop.Trainer(hardware, loss, adam, [batches])
+    steps = loop.take_steps(hardware, loss, adam, [batches])
     weight = torch.tensor(start, requires_grad=True)
     mean, square = 0, 0
     for step, batch in enumerate(rows[:150], 1):
         factor = 1.0 if step <= 120 else 0.1
         value = loss({"w": weight[None]}, batch[None])
-        assert trainer.advance(step, factor).item() == pytest.approx(value.item(), rel=1e-4)
+        adam.scale_rates(factor)
+        assert next(steps).item() == pytest.approx(value.item(), rel=1e-4)
         (gradient,) = torch.autograd.grad(value + 0.15 * weight.square().sum(), weight)
         mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
         move = mean / (1 - 0.9**step) / ((square / (1 - 0.999**step)).sqrt() + 1e-8)

@@ -108,9 +108,8 @@ class ClassNorm(Network):
     def decay(self) -> float:
         return self.penalty
 
-    def schedule(self, train: Training, step: int) -> tuple[float, float]:
-        period = _DECAY_EPOCHS * self._epoch_steps(train)
-        return 0.1 ** (step // period), (step // period + 1) * period
+    def rate_factor(self, train: Training, step: int) -> float:
+        return 0.1 ** (step // (_DECAY_EPOCHS * self._epoch_steps(train)))
 
     def _epoch_steps(self, train: Training) -> int:
         return -(-len(train.y) // self.batch_size)

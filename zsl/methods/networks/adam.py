@@ -44,7 +44,7 @@ class Adam:
         self._rounded = self._flat.to(hardware.dtype)  # the same memory in float32
         self.rounded_weights = by_name(self._rounded)
         # Neighbouring models with the same settings step together, as one group.
-        self._groups, last = [], 0
+        self._groups, self._factor, last = [], np.nan, 0
         for (rate, decay), alike in groupby(settings):
             first, last = last, last + len(list(alike))
             state = self._state[:, first:last].unbind()
@@ -52,8 +52,10 @@ class Adam:
 
     def scale_rates(self, factor: float) -> None:
         """Set each learning rate to ``factor`` times its first value."""
-        for _, _, lr, rate, _ in self._groups:
-            lr.fill_(float(rate) * factor)
+        if factor != self._factor:
+            self._factor = factor
+            for _, _, lr, rate, _ in self._groups:
+                lr.fill_(float(rate) * factor)
 
     def step(self, gradients: Sequence[Tensor | None]) -> None:
         for target, gradient in zip(self._gradients.values(), gradients, strict=True):

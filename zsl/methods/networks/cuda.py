@@ -1,6 +1,6 @@
 """Replay a training step as a CUDA graph, which spares a GPU the wait for Python."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from threading import RLock
 
 import torch
@@ -10,27 +10,22 @@ GPU_LOCK = RLock()
 WARM_UP_STEPS = 3
 
 
-class StepGraph:
-    """A step that changes tensors only in place and reads none back, captured after a warm-up."""
-
-    def __init__(self, device: torch.device) -> None:
-        # cuBLAS keeps a workspace for each stream; sharing one lets the warm-up create it.
-        self._device, self._side = device, torch.cuda.Stream(device)
-        self._graph: torch.cuda.CUDAGraph | None = None
-
-    def run(self, step: Callable[[], None], n_done: int) -> None:
-        """Take one step, after ``n_done`` earlier ones."""
-        if self._graph is not None:
-            self._graph.replay()
-            return
-        with torch.cuda.device(self._device):
+def graphed(step: Callable[[], None], device: torch.device) -> Iterator[None]:
+    """Take a ``step`` at each iteration. After a warm-up, capture it once and replay it."""
+    # cuBLAS keeps a workspace for each stream; sharing one lets the warm-up create it.
+    side = torch.cuda.Stream(device)
+    for _ in range(WARM_UP_STEPS):  # capture needs a few steps on a side stream first
+        with torch.cuda.device(device):
             torch.cuda.synchronize()
-            if n_done < WARM_UP_STEPS:  # capture needs a few steps on a side stream first
-                with torch.cuda.stream(self._side):
-                    step()
-                torch.cuda.synchronize()
-                return
-            self._graph = graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, stream=self._side, capture_error_mode="thread_local"):
+            with torch.cuda.stream(side):
                 step()
-            graph.replay()  # capturing ran nothing
+            torch.cuda.synchronize()
+        yield
+    with torch.cuda.device(device):
+        torch.cuda.synchronize()
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, stream=side, capture_error_mode="thread_local"):
+            step()
+    while True:
+        graph.replay()  # capturing ran nothing
+        yield

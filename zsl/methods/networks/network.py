@@ -74,9 +74,9 @@ class Network(ZeroShotEstimator):
         while True:
             yield np.empty((n, 0), int)
 
-    def schedule(self, train: Training, step: int) -> tuple[float, float]:
-        """Return the learning rate's factor at ``step``, and the step at which that changes."""
-        return 1.0, np.inf
+    def rate_factor(self, train: Training, step: int) -> float:
+        """Return what multiplies the learning rate after ``step`` steps."""
+        return 1.0
 
     def keep(self, train: Training, weights: Weights) -> None:
         """Store the trained weights, and whatever else prediction needs."""
