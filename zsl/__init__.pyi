@@ -25,7 +25,7 @@ from .methods.transductive.continuation import fit_transductive as fit_transduct
 from .methods.transductive.refinement import refine as refine
 from .protocol.dataset import Dataset as Dataset
 from .protocol.evaluate import evaluate as evaluate
-from .protocol.result import Evaluation as Evaluation
+from .protocol.evaluation import Evaluation as Evaluation
 from .protocol.scikit import ZeroShotSplit as ZeroShotSplit
 from .protocol.scikit import harmonic_scorer as harmonic_scorer
 from .protocol.scikit import zsl_scorer as zsl_scorer

@@ -18,7 +18,7 @@ from book.experiments.results import as_table, pack
 from zsl.app.confidence.measuring import settle
 from zsl.cli.options import parse_settings
 from zsl.protocol.dataset import Dataset
-from zsl.protocol.result import Evaluation
+from zsl.protocol.evaluation import Evaluation
 
 T = TypeVar("T")
 ATTRIBUTES, WORDS, BOTH, SENTENCES = "attributes", "words", "attributes+words", "sent"

@@ -14,7 +14,7 @@ from book.experiments.lab import Lab
 from book.experiments.results import RESULTS, provenance, select
 from zsl.core.estimator import Grid
 from zsl.protocol.dataset import Dataset
-from zsl.protocol.result import Evaluation
+from zsl.protocol.evaluation import Evaluation
 
 #: These record the searches that pin no setting, which other experiments build on.
 _PLAIN_SEARCHES = ("comparison", "word_vectors", "sentences")

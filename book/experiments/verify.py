@@ -35,7 +35,7 @@ from zsl.benchmarks import feature_sets
 from zsl.methods import METHODS
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.evaluate import score
-from zsl.protocol.result import Evaluation
+from zsl.protocol.evaluation import Evaluation
 
 _HEADLINES = ["comparison", "as_printed", "word_vectors", "sentences"]
 #: A recorded choice's held-out accuracy. It is compared with the best that a fresh search finds.

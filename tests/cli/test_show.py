@@ -69,8 +69,8 @@ def test_a_colleague_adds_a_species_and_the_others_score_as_before(run, sheet, h
 
 def test_descriptions_are_written_beside_their_names(run):
     model = zsl.load(STORED / "release-0.2" / "names-alone.zsl")
-    described = replace(model.reader_.description, texts={"ibis": "a wader, with a curved bill"})
-    model.reader_ = replace(model.reader_, description=described)
+    described = replace(model.reader_.schema, texts={"ibis": "a wader, with a curved bill"})
+    model.reader_ = replace(model.reader_, schema=described)
     zsl.save(model, "model.zsl")
     run("show model.zsl -o shown.csv")
     shown = pd.read_csv("shown.csv", index_col="class")

@@ -14,7 +14,7 @@ from scipy.stats import ttest_rel
 
 import zsl
 from zsl.comparison import intervals, runs
-from zsl.comparison.identity import model_digest
+from zsl.comparison.cache_keys import model_digest
 
 PLAIN = """
 import numpy as np
@@ -155,7 +155,7 @@ CHANGES = {
     "a description": "toy.prototypes.iloc[0, 0] += 1",
     "the sources": "toy.prototypes.columns = [f'{n % 2}:{n}' for n in range(8)]",
     "the encoder": "toy.encoder = 'other@1'",
-    "zsl": "monkeypatch.setattr('zsl.comparison.identity._ZSL_SOURCE', '')",
+    "zsl": "monkeypatch.setattr('zsl.comparison.cache_keys._ZSL_SOURCE', '')",
 }
 
 
@@ -193,7 +193,7 @@ def test_a_class_that_is_in_no_file_is_not_cached(monkeypatch):
 
 
 def test_a_new_process_finds_the_same_digest(mine, tmp_path):
-    code = "import plain, zsl, zsl.comparison.identity as i; print(i.model_digest(%s))"
+    code = "import plain, zsl, zsl.comparison.cache_keys as i; print(i.model_digest(%s))"
     models = "[plain.Plain(), zsl.AOAC(lambda1=2, lambda2=3, seen_offset=1, use_names=False)]"
     setup = f"import sys; sys.path[:0] = {sys.path!r}; "
     printed = subprocess.check_output([sys.executable, "-c", setup + code % models], text=True)

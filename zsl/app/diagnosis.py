@@ -94,7 +94,7 @@ def unhelpful_lines(data: LabelledFeatures) -> Iterator[str]:
     if not isinstance(table, ClassTable) or len(data.seen) < 10 or table.sources.any():
         return
     H = _leave_one_out(samples := _samples(data.X, data.y, data.rows))
-    T, origins = table.values[[*samples]], table.description.origins(table.headings)
+    T, origins = table.values[[*samples]], table.schema.origins(table.headings)
     # The mean of the other classes misses by n / (n - 1) times the deviation.
     misses = {"error": (T - H @ T).var(axis=0), "variance": T.var(axis=0) / (1 - 1 / len(T)) ** 2}
     # Large numbers do the most harm, so they come first.

@@ -71,7 +71,7 @@ def class_labels(features: Features, y: Any, classes: Tidy) -> Any:
         message = f"these folders name no class, so their pictures have no label: {listed(places)}"
         warnings.warn(message, stacklevel=2)
         y = np.where(is_folder & np.isin(y, places), "", y)
-    heading = classes.description.name_column or "class"
+    heading = classes.schema.name_column or "class"
     if not (table.shape[1] or is_special(heading) or any(y)):
         raise ValueError(
             f"{heading!r} may be the class table's heading or its first class: make the first row "

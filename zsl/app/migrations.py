@@ -8,7 +8,7 @@ import numpy as np
 from zsl.app.encoders.checkpoint import is_siglip_2
 from zsl.app.encoders.identity import parts
 from zsl.app.reader import Reader
-from zsl.app.tables.description import Description
+from zsl.app.tables.schema import Schema
 from zsl.core.classes import FittedClasses, find_rows
 from zsl.core.estimator import ZeroShotEstimator
 from zsl.methods.default.kernelmeans import KernelMeans
@@ -56,9 +56,7 @@ def _from_format_2(saved: Saved, kind: type[ZeroShotEstimator]) -> Saved:
         read = {key: old[key] for key in ("feature_names", "encoder", "roles") if key in old}
         if any(part.has_text and is_siglip_2(part.name) for part in parts(old.get("encoder"))):
             warnings.warn(_REFIT, stacklevel=1)
-        reader = Reader(
-            old["n_features"], **read, description=old.get("description", Description())
-        )
+        reader = Reader(old["n_features"], **read, schema=old.get("description", Schema()))
         learnt |= {
             "n_features_in_": old["n_features"],
             "fitted_classes_": FittedClasses(
@@ -70,6 +68,6 @@ def _from_format_2(saved: Saved, kind: type[ZeroShotEstimator]) -> Saved:
 
 
 #: What reads the kinds of record that only older files hold.
-RETIRED: dict[str, Any] = {"KnownInput": dict}
+RETIRED: dict[str, Any] = {"KnownInput": dict, "Description": Schema}
 #: Entry n - 1 takes format n to format n + 1.
 MIGRATIONS = [_from_format_1, _from_format_2]

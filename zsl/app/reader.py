@@ -19,8 +19,8 @@ from zsl.app.names.wording import class_texts
 from zsl.app.tables import pairing
 from zsl.app.tables.candidates import conform
 from zsl.app.tables.class_table import ClassTable
-from zsl.app.tables.description import Description
 from zsl.app.tables.reading import Tidy, is_bare, is_numeric, tidy, tidy_like
+from zsl.app.tables.schema import Schema
 from zsl.core.arrays import as_array, as_matrix, column_names
 from zsl.core.classes import Candidates, Classes
 from zsl.core.estimator import ZeroShotEstimator
@@ -39,12 +39,12 @@ class Reader:
     feature_names: list[str] | None = None
     encoder: str | None = None
     roles: dict[str, str] = field(default_factory=dict)
-    description: Description = field(default_factory=Description)
+    schema: Schema = field(default_factory=Schema)
     encoding: str | None = None
 
     def __bool__(self) -> bool:
         """Whether the input was anything more than numbers."""
-        return bool(self.feature_names or self.encoder or not self.description.is_plain)
+        return bool(self.feature_names or self.encoder or not self.schema.is_plain)
 
     def read_features(self, source: Any) -> Features:
         """Read a feature file or a data frame as the one that ``fit`` was given was read."""
@@ -60,7 +60,7 @@ class Reader:
 
     def texts(self, classes: Classes) -> list[str]:
         """Return what a text encoder reads for each of these classes of the fitted table."""
-        return class_texts(classes.index, self.description.texts)
+        return class_texts(classes.index, self.schema.texts)
 
 
 def reader_of(model: ZeroShotEstimator) -> Reader:
@@ -102,7 +102,7 @@ def read_arguments(
         refuse_wrong_order(features, labels, classes.values, known)
     if rows is None and labels.min() >= 0 and isinstance(classes.labels_like(y), pd.RangeIndex):
         refuse_encoded_labels(matrix, labels, classes)
-    reader = Reader(matrix.shape[1], column_names(X), encoder, roles, classes.description)
+    reader = Reader(matrix.shape[1], column_names(X), encoder, roles, classes.schema)
     return matrix, y, classes, reader or None
 
 
@@ -111,8 +111,8 @@ def read_dataset(data: Dataset) -> ClassTable:
     X, y = pairing.read_labelled(data.X, data.y)
     X = replace(read_features(X if isinstance(X, Features) else as_array(X)), columns=None)
     X, table = replace(X, encoder=data.encoder or X.encoder), data.prototypes
-    if data.reader and isinstance(table, pd.DataFrame) and data.reader.description.fits(table):
-        table = Tidy(table, data.reader.description)  # a copy of a data set that has been read
+    if data.reader and isinstance(table, pd.DataFrame) and data.reader.schema.fits(table):
+        table = Tidy(table, data.reader.schema)  # a copy of a data set that has been read
     trainval = row_numbers(data.trainval, len(X), "trainval")
     if not len(trainval):
         raise ValueError("trainval and test_unseen each need at least one row")
@@ -139,18 +139,18 @@ def read_candidates(model: ZeroShotEstimator, table: Any) -> Candidates:
     reader, fitted = reader_of(model), model._fitted
     names = fitted.names or list(map(str, range(len(fitted.values))))
     part = text_part(reader.encoder)
-    texts = class_texts(names, reader.description.texts) if part else names
+    texts = class_texts(names, reader.schema.texts) if part else names
     if table is None:
         return fitted.candidates()._replace(texts=texts)
     where = str(table) if isinstance(table, str | PathLike) else "candidates"
-    description = reader.description.with_levels(fitted.columns or [])
-    read = tidy(table) if is_bare(table) else tidy_like(table, description, fitted, reader.encoding)
+    schema = reader.schema.with_levels(fitted.columns or [])
+    read = tidy(table) if is_bare(table) else tidy_like(table, schema, fitted, reader.encoding)
     vectors = fitted.values if part and made_from_names(fitted.columns, part) else ()
     known = dict(zip(names, texts, strict=True)), dict(zip(texts, vectors, strict=False))
     given = ClassTable.read(with_texts(read, reader.encoder, *known), where, names)
-    values, matches = conform(given, fitted, description, where)
+    values, matches = conform(given, fitted, schema, where)
     classes = Classes(values, given.index, fitted.columns)
-    return Candidates(classes, matches, part and class_texts(given.index, given.description.texts))
+    return Candidates(classes, matches, part and class_texts(given.index, given.schema.texts))
 
 
 def numbers(model: ZeroShotEstimator, table: Any) -> Any:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from zsl.app.files.features import Features
 from zsl.app.files.headings import Roles
 from zsl.app.tables.pairing import read_training
 from zsl.core.spelling import respell, suggest
@@ -64,7 +63,7 @@ def load_tables(
 
 
 def split_classes(
-    features: Features,
+    features: Any,
     labels: np.ndarray,
     prototypes: Any,
     seed: int,

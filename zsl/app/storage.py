@@ -19,15 +19,15 @@ from zsl.app.confidence.measuring import settle
 from zsl.app.migrations import MIGRATIONS, RETIRED, Saved
 from zsl.app.names.evidence import NameEvidence
 from zsl.app.reader import Reader
-from zsl.app.tables.description import Description
+from zsl.app.tables.schema import Schema
 from zsl.core.classes import FittedClasses
 from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.preprocess import FeatureMap, PrototypeMap
 from zsl.disk.atomic import atomic
 from zsl.methods import METHODS, build, find_method, method_name
+from zsl.protocol.evaluation import Evaluation
 from zsl.protocol.models import all_settings, configured, fit
-from zsl.protocol.result import Evaluation
 from zsl.protocol.space import fixed_settings
 from zsl.protocol.tuning import Tuning
 
@@ -37,7 +37,7 @@ _RECORDS = {
     kind.__name__: kind
     for kind in (
         Calibration,
-        Description,
+        Schema,
         Familiarity,
         FeatureMap,
         FittedClasses,

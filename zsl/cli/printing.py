@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from zsl.core.spelling import key, listed
-
 if TYPE_CHECKING:
     from zsl.app.confidence.estimate import Estimate
     from zsl.app.files.features import Features
     from zsl.core.labelled import LabelledFeatures
-    from zsl.protocol.result import Evaluation
+    from zsl.protocol.evaluation import Evaluation
 
 # The full lists are in --json.
 _SHOWN = 5
@@ -19,6 +17,8 @@ _WIDE = 40
 
 def features_line(features: "Features") -> str:
     """Count rows, columns and classes."""
+    from zsl.core.spelling import key
+
     names = {key(label) for label in set(features.labels or ()) if label}
     classes = f" in {len(names):,} classes" if names else ""
     return f"{features.X.shape[0]:,} x {features.X.shape[1]:,} features{classes}"
@@ -28,6 +28,7 @@ def reading_lines(features: "Features", data: "LabelledFeatures", model: Any) ->
     """Say how the tables were read."""
     from zsl.app.names.embedding import made_from_names, text_part
     from zsl.app.tables.class_table import ClassTable
+    from zsl.core.spelling import listed
 
     words = {"label": "labels", "id": "ids", "ignore": "left out"}
     others = {
@@ -46,10 +47,10 @@ def reading_lines(features: "Features", data: "LabelledFeatures", model: Any) ->
     is_embedded = (part := text_part(features.encoder)) and made_from_names(
         data.classes.columns, part
     )
-    lines = data.classes.description.lines([]) if is_embedded else data.classes.lines(data.seen)
+    lines = data.classes.schema.lines([]) if is_embedded else data.classes.lines(data.seen)
     yield from (f"  {line}" for line in lines)
     if model.name_evidence_:
-        texts = "descriptions" if data.classes.description.texts else "names"
+        texts = "descriptions" if data.classes.schema.texts else "names"
         yield f"  the {texts} are compared with the pictures, by the encoder's text side"
     elif part and model.use_names:
         yield "  the names are not used: the known classes' pictures do not match them"

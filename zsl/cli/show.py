@@ -7,7 +7,6 @@ from typer import Option
 
 import zsl
 from zsl.cli import options, printing
-from zsl.core.spelling import listed
 from zsl.disk.outputs import Kind, claim_output, is_unedited, note_written
 
 
@@ -23,6 +22,7 @@ def show(
     from zsl.app.files.writing import WRITTEN_SUFFIXES, write_table
     from zsl.app.reader import reader_of
     from zsl.app.reports.traits import class_table
+    from zsl.core.spelling import listed
     from zsl.protocol.models import all_settings
 
     if output:
@@ -40,7 +40,7 @@ def show(
         print("  version 0.1 kept no new class, so `zsl predict` needs --classes")
     if model.name_evidence_ and model.name_evidence_.held_out:
         print("  it had few labels or none: a class is known if it was given or guessed a picture")
-    print("Class table:", *reader.description.lines(columns), sep="\n  ")
+    print("Class table:", *reader.schema.lines(columns), sep="\n  ")
     if model.name_evidence_:
         print("  the names or descriptions are compared with the pictures")
     settings = printing.settings_line(all_settings(model), tuned=bool(model._tuned))

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from zsl.comparison.intervals import Interval, standings
-from zsl.protocol.result import Evaluation
+from zsl.protocol.evaluation import Evaluation
 
 #: The mean of the method that the others are tested against, and its lead over each.
 Panel = tuple[float, dict[str, Interval]]

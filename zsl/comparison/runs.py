@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed, hashing
 
-from zsl.comparison.identity import model_digest
+from zsl.comparison.cache_keys import model_digest
 from zsl.core.progress import progress
 from zsl.disk.atomic import atomic
 from zsl.protocol.dataset import Dataset

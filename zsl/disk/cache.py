@@ -28,8 +28,8 @@ class Cache(NamedTuple):
 
     def get(self, keys: Iterable[str]) -> dict[str, bytes]:
         """Return the values of those ``keys`` that have an undamaged one."""
-        rows = ((key, *row) for key in keys for row in self.database.execute(_SELECT, [key]))
-        return {key: value for key, value, check in rows if check == _seal(key, value or b"")}
+        rows = ((key, row) for key in keys for row in self.database.execute(_SELECT, [key]))
+        return {key: value for key, (value, check) in rows if check == _seal(key, value or b"")}
 
     def add(self, values: dict[str, bytes]) -> None:
         rows = [(key, value, _seal(key, value)) for key, value in values.items()]

@@ -21,9 +21,9 @@ from zsl.core.metrics import (
 from zsl.methods.transductive.refinement import refine
 from zsl.protocol import models
 from zsl.protocol.dataset import Dataset
+from zsl.protocol.evaluation import Evaluation
 from zsl.protocol.margins import Margins
 from zsl.protocol.models import declared
-from zsl.protocol.result import Evaluation
 from zsl.protocol.scikit import Piped
 from zsl.protocol.space import seeded, unwrapped
 from zsl.protocol.tuning import Tuning

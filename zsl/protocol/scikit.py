@@ -53,6 +53,15 @@ class ZeroShotSplit:
 def zsl_scorer(model: Any, X: Any, y: Any) -> float:
     """For ``scoring=``: the accuracy, from 0 to 1, among the unseen classes that ``y`` holds.
 
+    Parameters
+    ----------
+    model, X, y
+        A fitted model or pipeline, and the test rows of a fold.
+
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> import zsl
@@ -67,6 +76,15 @@ def zsl_scorer(model: Any, X: Any, y: Any) -> float:
 
 def harmonic_scorer(model: Any, X: Any, y: Any) -> float:
     """For ``scoring=``: H, from 0 to 1, among the seen classes and the unseen ones of ``y``.
+
+    Parameters
+    ----------
+    model, X, y
+        A fitted model or pipeline, and the test rows of a fold.
+
+    Returns
+    -------
+    float
 
     Examples
     --------

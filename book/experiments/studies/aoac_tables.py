@@ -16,7 +16,7 @@ from book.experiments.lab import ATTRIBUTES, Lab, Record, measured
 from book.experiments.studies import experiment
 from book.experiments.studies.comparison import AOAC_TABLE_1
 from zsl.protocol.dataset import Dataset
-from zsl.protocol.result import Evaluation
+from zsl.protocol.evaluation import Evaluation
 
 #: The paper gives no limit on iterations; this one only stops a run that never meets Eq. (14).
 EQUATION_16 = {"lambda1": 150_000.0, "lambda2": 0.1, "tol": 25.0, "max_iter": 50}

@@ -10,7 +10,7 @@ from book.experiments.studies import experiment
 from zsl.methods import DEFAULT_METHOD, METHODS
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.evaluate import score
-from zsl.protocol.result import Evaluation
+from zsl.protocol.evaluation import Evaluation
 
 #: The rivals in the papers' tables that we have.
 AOAC_TABLE_1 = ("sms", "rkt", "sae")

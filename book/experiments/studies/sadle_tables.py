@@ -14,7 +14,7 @@ from zsl.core.linalg import unit_rows
 from zsl.disk.matfile import MatFile
 from zsl.methods.sadle import CHECKPOINTS
 from zsl.protocol.dataset import Dataset
-from zsl.protocol.result import Evaluation
+from zsl.protocol.evaluation import Evaluation
 from zsl.protocol.splits import rank_within_class
 
 FULL, AUTOENCODER = "CE, LE, CLFR, SA", "AE, LE, CLFR, SA"

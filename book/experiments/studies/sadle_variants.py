@@ -14,7 +14,7 @@ from zsl.methods.transductive.continuation import fit_transductive
 from zsl.methods.transductive.refinement import refine
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.evaluate import score
-from zsl.protocol.result import Evaluation
+from zsl.protocol.evaluation import Evaluation
 
 #: The values of ``means``, and what the book calls them.
 MEANS = {

@@ -8,8 +8,8 @@ import pandas as pd
 
 from zsl.app.encoders.identity import Part, parts
 from zsl.app.names.wording import class_texts
-from zsl.app.tables.description import TEXT, Description
 from zsl.app.tables.reading import Tidy
+from zsl.app.tables.schema import TEXT, Schema
 from zsl.core.spelling import respell
 
 _NEEDS_TEXT_SIDE = (
@@ -54,7 +54,7 @@ def with_texts(
     For candidates, ``fitted`` gives the text of each class at ``fit``. ``stored`` gives those
     texts' vectors if the model was fitted on nothing else, and so can use no other column.
     """
-    table, description = read
+    table, schema = read
     if not isinstance(table, pd.DataFrame) or not len(table):
         return read
     part, has_traits = text_part(encoder), len(table.columns) > (TEXT in table.columns)
@@ -62,15 +62,15 @@ def with_texts(
         if not has_traits and fitted is None:
             raise ValueError(_NEEDS_TEXT_SIDE)
         return read
-    texts = _texts(table, description, fitted or {})
+    texts = _texts(table, schema, fitted or {})
     if (stored and _columns(part)[0] not in table) or (fitted is None and not has_traits):
         vectors = embed_names(part, class_texts(table.index, texts), stored)
         table = pd.DataFrame(vectors, table.index, _columns(part))
-        description = replace(description, kinds={}, units={}, levels={})
-    return Tidy(table, replace(description, texts=texts))
+        schema = replace(schema, kinds={}, units={}, levels={})
+    return Tidy(table, replace(schema, texts=texts))
 
 
-def _texts(table: pd.DataFrame, carried: Description, fitted: Mapping[str, str]) -> dict[str, str]:
+def _texts(table: pd.DataFrame, carried: Schema, fitted: Mapping[str, str]) -> dict[str, str]:
     """Find each class's text: in the column, or else as its reading has it, or else as at fit."""
     names, texts = list(map(str, table.index)), {}
     if not isinstance(table.index, pd.RangeIndex):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from zsl.app.names.embedding import made_from_names, text_part
 from zsl.app.reader import reader_of
-from zsl.app.tables.description import OTHER_LEVEL, TEXT, Description
+from zsl.app.tables.schema import OTHER_LEVEL, TEXT, Schema
 from zsl.core.classes import Classes
 from zsl.core.estimator import ZeroShotEstimator
 
@@ -27,35 +27,35 @@ class Traits:
     classes : Classes
     columns : dict
         Each trait's column numbers.
-    description : Description
+    schema : Schema
         How the fitted table was read.
     """
 
     classes: Classes
     columns: dict[str, list[int]]
-    description: Description
+    schema: Schema
 
     @classmethod
     def of(cls, model: Any, candidates: Any) -> "Traits":
         if isinstance(model, ZeroShotEstimator) and model.fitted_classes_:
             classes = model._candidates(candidates).classes
-            description = reader_of(model).description
+            schema = reader_of(model).schema
         else:
-            classes, description = Classes.of(candidates), Description()
+            classes, schema = Classes.of(candidates), Schema()
         names = classes.columns or list(map(str, range(classes.values.shape[1])))
         columns: dict[str, list[int]] = {}
-        for number, trait in enumerate(description.origins(names)):
+        for number, trait in enumerate(schema.origins(names)):
             if not _COORDINATE.fullmatch(trait):
                 columns.setdefault(trait, []).append(number)
-        return cls(classes, columns, description)
+        return cls(classes, columns, schema)
 
     def value(self, row: int, trait: str) -> str:
         """Spell one class's value of a trait."""
-        values, description = self.classes.values[row, self.columns[trait]], self.description
-        if trait in description.levels:
-            held = compress(description.levels[trait], values == values.max())
+        values, schema = self.classes.values[row, self.columns[trait]], self.schema
+        if trait in schema.levels:
+            held = compress(schema.levels[trait], values == values.max())
             return " or ".join(held) if values.any() else OTHER_LEVEL
-        return _spelt(values[0], trait, description, digits=3) or "unknown"
+        return _spelt(values[0], trait, schema, digits=3) or "unknown"
 
     def contrast(self, trait: str, row: int, rival: int) -> str:
         """Say in words how a class differs from its rival in a trait."""
@@ -63,7 +63,7 @@ class Traits:
         ours, theirs = self.value(row, trait), self.value(rival, trait)
         name, _, state = trait.removeprefix("has_").replace("_", " ").partition("::")
         name, more = name[:1].upper() + name[1:], values[row] > values[rival]
-        if trait in self.description.levels or ours in ("yes", "no", "unknown"):
+        if trait in self.schema.levels or ours in ("yes", "no", "unknown"):
             return f"{name} {state}".strip() + f": {ours}, against {theirs}"
         if state:  # as in "has_bill_shape::hooked"
             return f"{name}: {'more' if more else 'less'} often {state}"
@@ -79,26 +79,26 @@ def class_table(model: ZeroShotEstimator) -> tuple[pd.DataFrame, list[str]]:
     names are left out, so that a further class needs only its name.
     """
     fitted, reader = model._fitted, reader_of(model)
-    description, part = reader.description, text_part(reader.encoder)
+    schema, part = reader.schema, text_part(reader.encoder)
     numbers = pd.DataFrame(fitted.values, columns=fitted.columns).rename(columns=str)
     numbers = numbers[[]] if part and made_from_names(fitted.columns, part) else numbers
     names = fitted.names or fitted.labels or list(numbers.index)
-    sheet: dict[str, Any] = {description.name_column or "class": names}
-    for trait in description.traits(list(numbers)):
-        if levels := description.levels.get(trait):
+    sheet: dict[str, Any] = {schema.name_column or "class": names}
+    for trait in schema.traits(list(numbers)):
+        if levels := schema.levels.get(trait):
             held = numbers[[f"{trait}={level}" for level in levels]]
             words = ["; ".join(compress(levels, row)) or OTHER_LEVEL for row in held.to_numpy()]
             sheet[trait] = np.where(held.isin([0, 1]).all(axis=1), words, "")
         else:
-            sheet[trait] = [_spelt(number, trait, description) for number in numbers[trait]]
-    if description.texts:
-        sheet[TEXT] = [description.texts.get(str(name), "") for name in names]
+            sheet[trait] = [_spelt(number, trait, schema) for number in numbers[trait]]
+    if schema.texts:
+        sheet[TEXT] = [schema.texts.get(str(name), "") for name in names]
     return pd.DataFrame(sheet), list(numbers)
 
 
-def _spelt(number: float, trait: str, description: Description, digits: int | None = None) -> str:
+def _spelt(number: float, trait: str, schema: Schema, digits: int | None = None) -> str:
     """Spell an amount with its unit, or an answer as yes or no. A guessed answer is blank."""
-    if description.kinds.get(trait, "").startswith(("yes/", "ticks")):
+    if schema.kinds.get(trait, "").startswith(("yes/", "ticks")):
         return {0.0: "no", 1.0: "yes"}.get(number, "")
     text = np.format_float_positional(number, digits, fractional=False, trim="-")
-    return f"{text} {description.units.get(trait, '')}".strip()
+    return f"{text} {schema.units.get(trait, '')}".strip()

@@ -12,25 +12,25 @@ from zsl.app.column_order import column_order
 from zsl.app.files.cells import TableNotice
 from zsl.app.files.summaries import rounding
 from zsl.app.tables.class_table import ClassTable
-from zsl.app.tables.description import OTHER_LEVEL, Description
 from zsl.app.tables.gaps import fill_gaps
 from zsl.app.tables.scale import check_scale
+from zsl.app.tables.schema import OTHER_LEVEL, Schema
 from zsl.core.classes import FittedClasses, find_rows
 from zsl.core.spelling import key, listed, positions
 
 
 def conform(
-    given: ClassTable, fitted: FittedClasses, description: Description, where: str
+    given: ClassTable, fitted: FittedClasses, schema: Schema, where: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the candidates in the fitted columns, without gaps, and their known classes or -1."""
-    values, seen = _in_fitted_columns(given, fitted, description, where), fitted.values[fitted.seen]
+    values, seen = _in_fitted_columns(given, fitted, schema, where), fitted.values[fitted.seen]
     if given.names and fitted.names:  # an unchanged row was checked at fit, and its gaps filled
         then = fitted.values[rows := positions(given.names, fitted.names)]
         is_same = (rows >= 0) & ((values == then) | np.isnan(values)).all(axis=1)
         values = np.where(is_same[:, None], then, values)
         if is_same.all():
             return values, _seen_numbers(given.names, values, fitted)
-    table = replace(given, values=values, columns=fitted.columns, description=description)
+    table = replace(given, values=values, columns=fitted.columns, schema=schema)
     values = table.without_codes(seen, where) if given.columns or given.names else values
     matches = _seen_numbers(given.names, values, fitted)
     stored = np.where(matches[:, None] >= 0, seen[matches], np.nan)
@@ -41,7 +41,7 @@ def conform(
     check_scale(values, stored, edited, fitted, table.headings, where)
     if edited.any():
         changes = (
-            f"{str(name)!r} ({listed(description.traits(table.headings[changed]), 3)})"
+            f"{str(name)!r} ({listed(schema.traits(table.headings[changed]), 3)})"
             for name, changed in zip(given.index, edited, strict=True)
             if changed.any()
         )
@@ -56,15 +56,15 @@ def conform(
 
 
 def _in_fitted_columns(
-    given: ClassTable, fitted: FittedClasses, description: Description, where: str
+    given: ClassTable, fitted: FittedClasses, schema: Schema, where: str
 ) -> np.ndarray:
     by_name, unknown = dict(zip(given.headings, given.values.T, strict=True)), []
-    for trait, levels in description.levels.items() if given.columns != fitted.columns else ():
+    for trait, levels in schema.levels.items() if given.columns != fitted.columns else ():
         own, wanted = (
             [f"{trait}={level}" for level in found]
-            for found in (given.description.levels.get(trait, []), levels)
+            for found in (given.schema.levels.get(trait, []), levels)
         )
-        if trait in given.description.levels:
+        if trait in given.schema.levels:
             # 0 where the cell holds other categories, and NaN where it is blank.
             absent = 0 * by_name[own[0]] if own else np.full(len(given.index), np.nan)
             unknown += [name for name in own if name not in wanted and by_name.pop(name).any()]
@@ -77,7 +77,7 @@ def _in_fitted_columns(
     if given.columns and fitted.columns and len(by_name) > len(fitted.columns):
         further = [*compress(by_name, positions([*by_name], fitted.columns) < 0)]
         if len(by_name) - len(further) == len(fitted.columns):
-            traits = listed(given.description.traits(further))
+            traits = listed(given.schema.traits(further))
             message = f"{where}: left out, since the model was not fitted on them: {traits}"
             warnings.warn(message, TableNotice, stacklevel=6)
             by_name = {name: by_name[name] for name in by_name if name not in further}

@@ -11,7 +11,7 @@ from zsl.app.files.cells import Sheet
 from zsl.app.files.headings import NAMES, NOTES, is_id, is_special, option
 from zsl.app.files.numbers import BadCell, check_marks, numbers, refuse_cells
 from zsl.app.tables import notation
-from zsl.app.tables.description import TEXT, Description
+from zsl.app.tables.schema import TEXT, Schema
 from zsl.app.tables.units import same_unit
 from zsl.core.spelling import key, listed
 
@@ -37,15 +37,15 @@ def read_columns(
     name_column: str | None,
     roles: dict[str, str],
     units: dict[str, str],
-    fitted: Description | None,
+    fitted: Schema | None,
     names: list[str],
     is_new: np.ndarray,
-) -> tuple[dict[str, np.ndarray], Description]:
+) -> tuple[dict[str, np.ndarray], Schema]:
     """Return each trait, as floats or as text for categories, and how they were read."""
     headings = [heading for heading in sheet.headings if heading != name_column]
     values = _plain_numbers(sheet, headings, roles)
     texts = {heading: sheet.text(heading) for heading in headings if heading not in values}
-    found = Description(
+    found = Schema(
         settled=fitted.settled if fitted else [h for h in headings if roles.get(h) == "number"],
         units={heading: units[heading] for heading in values if heading in units},
     )

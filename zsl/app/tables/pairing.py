@@ -61,13 +61,11 @@ def read_training(
     names = pd.unique(y := np.array(known.labels, object))
     # With a table of labels, a role may be for a column of that.
     others = [*known.roles, *(known.columns or ())] if labels is None else None
-    table, description = read_table(
-        classes, [*filter(None, names)], columns, encoding, False, others
-    )
+    table, schema = read_table(classes, [*filter(None, names)], columns, encoding, False, others)
     # Sorted, so that seeded splits do not depend on the order of the table's rows.
     table = table.rename(index=str).sort_index(key=lambda index: index.map(key))
     if blanks:
-        y = class_labels(known, y, Tidy(table, description))
+        y = class_labels(known, y, Tidy(table, schema))
     codes, names = pd.factorize(y)
     rows, faults = positions(names, table.index.tolist()), []
     for code in (wrong := np.flatnonzero((rows < 0) & ~(blanks & (names == ""))))[:50]:
@@ -82,4 +80,4 @@ def read_training(
         summary = f"{len(wrong)} label(s) name no class in {where}"
         raise ValueError(f"{known.source}: {summary}: {'; '.join(faults)}")
     y = np.append(table.index.to_numpy(object), "")[rows[codes]]
-    return replace(known, labels=y.tolist()), y, Tidy(table, description)
+    return replace(known, labels=y.tolist()), y, Tidy(table, schema)

@@ -1,4 +1,4 @@
-"""Read a class table as people keep it, and work out its `Description`."""
+"""Read a class table as people keep it, and work out its `Schema`."""
 
 import re
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from zsl.app.files.rows import as_utf8
 from zsl.app.files.summaries import refuse_summaries
 from zsl.app.tables import naming
 from zsl.app.tables.columns import read_columns
-from zsl.app.tables.description import Description
+from zsl.app.tables.schema import Schema
 from zsl.core.arrays import as_array
 from zsl.core.classes import FittedClasses
 from zsl.core.spelling import key, positions, respell
@@ -33,7 +33,7 @@ class Tidy(NamedTuple):
     """A class table whose traits are numbers or categories, and how it was read."""
 
     table: Any
-    description: Description = Description()
+    schema: Schema = Schema()
 
 
 def read_classes(
@@ -102,14 +102,13 @@ def tidy(table: Any, labels: Any = None) -> Tidy:
         index = naming.as_numbers(table.index)  # as `read_classes` gives them
         table, found = tidy(table.set_axis(index))
         return Tidy(table, replace(found, numbered=index.dtype.kind == "i"))
-    if _is_plain(table) and (numbered or not table.columns.isin(names).any()):
+    is_plain = isinstance(table, pd.DataFrame) and _is_plain(table)
+    if is_plain and (numbered or {*names}.isdisjoint(pd.DataFrame(table))):  # else, transposed
         return Tidy(table)
     return read_table(table, names, numbered=numbered)
 
 
-def tidy_like(
-    table: Any, fitted: Description, classes: FittedClasses, encoding: str | None
-) -> Tidy:
+def tidy_like(table: Any, fitted: Schema, classes: FittedClasses, encoding: str | None) -> Tidy:
     """Read candidates as the table of these ``classes`` was read at `fit`."""
     is_file, columns = isinstance(table, str | PathLike), classes.columns
     seen = [classes.names[row] for row in classes.seen] if classes.names else []
@@ -159,7 +158,7 @@ def _tidy_sheet(
     columns: Roles | None,
     labels: Sequence[str],
     numbered: bool,
-    fitted: Description | None = None,
+    fitted: Schema | None = None,
     fitted_names: Sequence[str] = (),
 ) -> Tidy:
     """Find the names, the units and each column's kind."""
@@ -174,14 +173,14 @@ def _tidy_sheet(
     sheet, units = naming.split_units(sheet, heading)
     names = list(map(str, sheet.cells.index)) if heading is None else sheet.text(heading)
     is_new = positions(names, [*labels, *fitted_names]) < 0
-    values, description = read_columns(sheet, heading, roles, units, fitted, names, is_new)
+    values, schema = read_columns(sheet, heading, roles, units, fitted, names, is_new)
     amounts = [column for column in values.values() if column.dtype.kind == "f"]
     matrix = np.array(amounts).reshape(len(amounts), len(sheet.rows)).T
     refuse_summaries(sheet.where, [names], matrix, sheet.rows)
     index = sheet.cells.index if heading is None else naming.class_index(sheet, heading, numbered)
     numbered = heading is not None and index.dtype.kind == "i"
-    description = replace(description, name_column=heading, numbered=numbered)
-    return Tidy(pd.DataFrame(values, index), description)
+    schema = replace(schema, name_column=heading, numbered=numbered)
+    return Tidy(pd.DataFrame(values, index), schema)
 
 
 def is_bare(table: Any) -> bool:
@@ -202,11 +201,11 @@ def _is_matrix_file(table: Any) -> bool:
     return isinstance(table, str | PathLike) and Path(table).suffix.lower() == ".npy"
 
 
-def _is_plain(table: Any) -> bool:
+def _is_plain(table: pd.DataFrame) -> bool:
     """Say whether a data frame is a bare matrix, or what reading makes: floats with no gap."""
-    if not (isinstance(table, pd.DataFrame) and table.size and is_numeric(table)):
-        return isinstance(table, pd.DataFrame) and not len(table)
-    is_read = Description().fits(table) and not any(map(is_special, map(str, table.columns)))
+    if table.empty or not is_numeric(table):
+        return not len(table)
+    is_read = Schema().fits(table) and not any(map(is_special, map(str, table.columns)))
     return is_read or isinstance(table.columns, pd.RangeIndex)
 
 
@@ -228,4 +227,4 @@ def _read_matrix(path: Path, first: int, numbered: bool) -> Tidy:
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiub":
         raise ValueError(f"{path} must hold a matrix of numbers, with a row for each class")
     names = pd.Index([n + first if numbered else str(n + first) for n in range(len(matrix))])
-    return Tidy(pd.DataFrame(matrix, names), Description(_NUMBERED_FROM[first], numbered))
+    return Tidy(pd.DataFrame(matrix, names), Schema(_NUMBERED_FROM[first], numbered))

@@ -9,7 +9,7 @@ from zsl.app.files.cells import read_sheet
 from zsl.app.files.headings import NAMES, first_of
 from zsl.app.files.numbers import numbers
 from zsl.app.tables import naming
-from zsl.app.tables.description import TEXT
+from zsl.app.tables.schema import TEXT
 
 
 def read_descriptions(path: str | Path, encoding: str | None = None) -> pd.Series:

@@ -15,7 +15,7 @@ OTHER_LEVEL = "another"
 
 
 @dataclass(frozen=True)
-class Description:
+class Schema:
     """How a class table is read. The default describes a plain table of numbers.
 
     Attributes
@@ -50,9 +50,9 @@ class Description:
     @property
     def is_plain(self) -> bool:
         """Whether the table needed no reading: an array, or a data frame of numbers."""
-        return self in (Description(), Description(remarks=[]))
+        return self in (Schema(), Schema(remarks=[]))
 
-    def with_levels(self, columns: list[str]) -> "Description":
+    def with_levels(self, columns: list[str]) -> "Schema":
         """Find the categories of a table that came as numbers, in its columns ``heading=level``."""
         levels: dict[str, list[str]] = {}
         for heading, _, level in (name.partition("=") for name in columns if "=" in name):
