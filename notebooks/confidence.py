@@ -36,13 +36,18 @@ use_style()
 lab = Lab(dataset, root, features, split, seed, classes)
 trial = next(studies.trials(lab))
 model, X, candidates = trial.model, trial.X, trial.candidates
-collections = studies.small_collections(lab)
+collections = quotable(studies.small_collections(lab))
+drawn = select(collections, features="dinov2_small", variant=[*studies.DESIGNS][:5])
+drawn = drawn if len(drawn) else collections
 
 
-def by_design(names, name, caption, digits=0):
-    rows = headed(collections, names)
-    rows = rows[(rows["features"] == "dinov2_small") | (rows["kind"] == "live")]
-    return Table(side_by_side(rows, "metric", "variant", digits), f"confidence-{name}", caption)
+def by_design(names, name, caption, digits):
+    table = side_by_side(headed(drawn, names), "metric", "variant", digits)
+    return Table(table, f"confidence-{name}", caption)
+
+
+def within(metric, rows):
+    return span(select(rows, metric=metric)["value"], ".0f")
 
 
 # %% [markdown]
@@ -114,7 +119,7 @@ hows = {"default": "no option", "told": "share given", "auto": "auto"}
 names = {
     f"{m}: {how}": f"a {m} new, {name}" for m in ("tenth", "half") for how, name in hows.items()
 }
-by_design(names, "share", f"Per cent right, over {studies.N_DRAWS[0]} draws; live, over 2.", 1)
+by_design(names, "share", f"Per cent right, over {studies.N_DRAWS[0]} draws.", 1)
 
 # %% [markdown]
 # ## The accuracy to expect
@@ -135,6 +140,13 @@ names = {
 names |= {"half: error": "even batch, error of the figure stated"}
 names |= {f"half: shortlist {what}": f"shortlist {what}" for what in ("covers", "size")}
 by_design(names, "expected", "In per cent, but for the shortlist's size, which is in classes.", 1)
+
+# %% tags=["remove-input"]
+say(
+    "On all the data, and with only 6 known classes too, the interval for new classes holds in "
+    f"{within('new: covered', collections)}% of draws, and the shortlist for "
+    f"{within('half: shortlist covers', collections)}% of pictures ({basis(collections)})."
+)
 
 # %% [markdown]
 # ## Unlisted and unfamiliar pictures
@@ -209,28 +221,21 @@ Table(table, "confidence-reasons", "Per cent of answers that turn, by which trai
 say(sources(lab, "probabilities", "small_collections"))
 
 # %% tags=["answer"]
-measured, drawn = quotable(calibrations), quotable(collections)
+measured, main = quotable(calibrations), select(drawn, variant=[*studies.DESIGNS][:4])
 gaps = select(measured, method="kernelmeans", variant="tuned", metric=["new", "all"])["value"]
-if len(birds := select(drawn, features="dinov2_small", variant=[*studies.DESIGNS][:4])):
-    drawn = birds
-
-
-def within(metric):
-    return span(select(drawn, metric=metric)["value"], ".0f")
-
-
 say(
     "- Of the answers given 90%, about nine in ten are right, if the table has their classes. The "
     f"tuned default method's probabilities are off by {span(gaps, '.0f')} points "
     f"({basis(measured)}).\n"
     "- An answer given 43% is more often wrong than right. Look at the picture, and choose from "
-    f"its `shortlist`, which holds the truth {within('half: shortlist covers')}% of the time "
-    f"({basis(drawn)}, as are the figures below).\n"
-    "- If most of your pictures show known classes, say so. With a tenth new, `--new-share 0.1` "
-    f"raises accuracy from {within('tenth: default')}% to {within('tenth: told')}%, and `auto` to "
-    f"{within('tenth: auto')}%.\n"
-    f"- The interval that `zsl fit` gives for new classes holds in {within('new: covered')}% of "
-    f"trials, but is wide. The figure for a batch is off by {within('half: error')} points.\n"
-    f"- `unlisted` catches only {within('marked: unlisted')}% of other birds where new classes are "
-    f"candidates, and {within('alone: unlisted')}% where they are not."
+    f"its `shortlist`, which holds the truth {within('half: shortlist covers', main)}% of the time "
+    f"({basis(main)}, as are the figures below).\n"
+    "- If most of your pictures show known classes, say so. With a tenth new, accuracy is "
+    f"{within('tenth: default', main)}% with no option, {within('tenth: told', main)}% with "
+    f"`--new-share 0.1`, and {within('tenth: auto', main)}% with `--new-share auto`.\n"
+    f"- The interval that `zsl fit` gives for new classes holds in {within('new: covered', main)}% "
+    f"of draws, but is wide. The figure for a batch is off by {within('half: error', main)} "
+    "points.\n"
+    f"- `unlisted` catches only {within('marked: unlisted', main)}% of other birds where new "
+    f"classes are candidates, and {within('alone: unlisted', main)}% where they are not."
 )

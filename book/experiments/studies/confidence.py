@@ -185,7 +185,7 @@ def _collection(
     rows = data.trainval[np.isin(data.y[data.trainval], classes)]
     y, n_listed = pd.Index(classes).get_indexer(data.y[rows]), design.n_known + design.n_new
     ranks, prototypes = rank_within_class(y, rng.integers(2**31)), table.to_numpy(float)[classes]
-    trains = (y < design.n_known) & (ranks < 10)
+    trains = (y < design.n_known) & (ranks < np.minimum(10, np.bincount(y)[y] * 2 // 3))
     training = data.X[rows[trains]], y[trains], prototypes[:n_listed]
     tuning = zsl.tune(zsl.make_model(), *training)
     model, X, y = tuning.model, data.X[rows[~trains & (ranks < 30)]], y[~trains & (ranks < 30)]

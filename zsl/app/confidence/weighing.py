@@ -66,10 +66,9 @@ class Weighing(NamedTuple):
             else:
                 share = believed = float(given)
             best = best if given is None else self.log_probabilities(scores, share).argmax(axis=1)
-            notes.append(f"Assumed that {share:.0%} of the pictures show new classes.")
-            if given == "auto":
-                notes[0] += f" They suggest {found:.0%}."
-            elif abs(found - share) > _SHARE_ERROR + len(scores) ** -0.5:
+            verb = "Estimated" if share == found else "Assumed"
+            notes.append(f"{verb} that {share:.0%} of the pictures show new classes.")
+            if abs(found - share) > _SHARE_ERROR + len(scores) ** -0.5:
                 notes.append(f"These pictures suggest {found:.0%}: try --new-share auto.")
         elif given is not None:
             notes.append("The share of new classes changes nothing: all candidates are of a kind.")
