@@ -184,7 +184,10 @@ def _collection(
     """Measure one draw: in per cent, but for the areas and the shortlists' size."""
     rows = data.trainval[np.isin(data.y[data.trainval], classes)]
     y, n_listed = pd.Index(classes).get_indexer(data.y[rows]), design.n_known + design.n_new
-    ranks, prototypes = rank_within_class(y, rng.integers(2**31)), table.to_numpy(float)[classes]
+    ranks, prototypes = (
+        rank_within_class(y, int(rng.integers(2**31))),
+        table.to_numpy(float)[classes],
+    )
     trains = (y < design.n_known) & (ranks < np.minimum(10, np.bincount(y)[y] * 2 // 3))
     training = data.X[rows[trains]], y[trains], prototypes[:n_listed]
     tuning = zsl.tune(zsl.make_model(), *training)
@@ -198,6 +201,7 @@ def _collection(
         ("new", tuning.estimate, among_new),
         ("known", estimate_known(model), model.score(X[known], y[known])),
     ):
+        assert estimate is not None
         low, high = estimate.interval
         found[f"{side}: stated"], found[f"{side}: right"] = estimate.mean / 100, truth
         found[f"{side}: covered"] = low <= 100 * truth <= high
