@@ -39,7 +39,8 @@ from book.experiments.data import load, reduced
 from book.experiments.lab import Lab
 from book.experiments.studies.aoac_variants import EQUATION_16, aoac_scaling
 from book.support.derivation import in_columns
-from book.support.prose import listed, number, share, span
+from book.support.prose import listed, number, share
+from book.support.reporting import quotable
 from book.support.tables import Table, side_by_side
 from book.support.theme import GREY, label, say, show, use_style
 from zsl.core.metrics import per_class_accuracy
@@ -232,8 +233,9 @@ show(
 # %% tags=["remove-input"]
 parts = (1 + EQUATION_16["lambda1"] + EQUATION_16["lambda2"]) / EQUATION_16["lambda2"]
 say(
-    f"Run to its end with Eq. (16), the algorithm scores {span(at_16['accuracy'])}% at these "
-    "scales. The threshold $\\alpha$ has the units of $Q^2$, so it is tied to the scale too: the "
+    f"Run to its end with Eq. (16), the algorithm scores {listed(map(number, at_16['accuracy']))}% "
+    "at the three scales. "
+    "The threshold $\\alpha$ has the units of $Q^2$, so it is tied to the scale too: the "
     f"three runs stop after {listed(map(str, at_16['updates']))} updates.\n\n"
     f"These weights also give the prototypes one part in {parts:,.0f} of Eq. (6). So $Y$ "
     "is all but $QX$, and the prototypes serve as little more than a starting point."
@@ -241,9 +243,8 @@ say(
 
 # %% [markdown]
 # The table tries Eq. (16) on all the features, under each of the package's
-# [preprocessing recipes](aoac_tables.py). `none` leaves the features as stored, and the others
-# centre both features and prototypes. `unit` gives each image unit length, `standard` gives each
-# feature the same variance, and `whiten` also removes their correlations within classes.
+# [preprocessing recipes](aoac_tables.py#what-our-preprocessing-adds). It shows how well the
+# settings carry over, and not whether they suited the paper's own features.
 
 # %%
 rows = aoac_scaling(Lab(dataset, root, features, split, seed, classes=classes))
@@ -257,15 +258,16 @@ Table(
 )
 
 # %% tags=["answer"]
-both = rows.pivot(index=["kind", "dataset", "features", "recipe"], columns="settings")["value"]
+both = quotable(rows).pivot(index=["kind", "dataset", "features", "recipe"], columns="settings")[
+    "value"
+]
 lead = both["defaults"] - both["Eq. (16)"]
 say(
     "AOAC stops when its encoder stops moving. It then turns each unseen class's description into "
     "features, and gives an image to the nearest class. Its published settings, Eq. (16), belong "
     "to a scale of features that the paper does not state, so tune them for yours. The package's "
-    f"untuned defaults are ahead of them in {share((lead > 0).sum(), len(lead), 'comparison')} "
-    f"below, and the median difference is {number(lead.median(), '+.1f')} points. That says how "
-    "well the settings carry over, not whether they suited the paper's own features."
+    f"untuned defaults beat them in {share((lead > 0).sum(), len(lead), 'comparison')} on our "
+    "features."
 )
 
 # %% [markdown]

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # Why AOAC should work
 #
-# Does AOAC work for the reasons that the papers give?
+# Does AOAC work for the reasons that its authors give?
 
 # %% [markdown]
 # Every model here is tuned on held-out seen classes, live too, on standardised features. AOAC makes
@@ -29,9 +29,9 @@ from book.experiments.studies.aoac_explanations import (
     semantic_shift,
 )
 from book.support.figures import one_legend, panels
-from book.support.findings import conclusions, gains_plot
-from book.support.prose import number
-from book.support.reporting import check_above_chance, headed, sources
+from book.support.findings import conclusions, stands
+from book.support.marks import styled
+from book.support.reporting import check_above_chance, headed, quotable, sources
 from book.support.tables import Table, side_by_side
 from book.support.theme import say, show, use_style
 
@@ -47,11 +47,10 @@ check_above_chance(lab, shift)
 
 # %% tags=["answer"]
 say(
-    "A method can win for other reasons than its authors give, so we test three explanations "
-    "directly, by the [verdicts' rule](verdicts.py). *Semantic shift* is how much worse a map fits "
-    "unseen classes than seen ones. *Virtual attributes* are those that AOAC learns for each "
-    "image. A *hub* is a class that attracts too many images.\n\n"
-    + conclusions([*claims.SHIFT, *claims.VIRTUAL, *claims.HUBS])
+    "A map that is learnt on seen classes fits unseen ones worse, which is called *semantic "
+    "shift*. The claim that AOAC suffers less from it than plain regression "
+    f"{stands(claims.SHIFT[0])}. The claim that the *virtual attributes*, which AOAC learns for "
+    f"each image, make up for wrong descriptions {stands(claims.VIRTUAL[0])}."
 )
 
 # %% [markdown]
@@ -66,23 +65,19 @@ say(
 
 # %% tags=["hide-input"]
 angles = headed(shift, {"seen_angle": "seen", "unseen_angle": "unseen", "shift": "shift"})
-table = side_by_side(angles.rename(columns={"metric": "angle"}), ["angle", "method"])
+table = side_by_side(angles.rename(columns={"metric": "angle"}), ["angle", "method"], digits=2)
 Table(table, "semantic-shift", "Degrees between projected class means and their prototypes.")
 
 # %%
-show(
-    gains_plot(claims.SHIFT, shift),
-    "How much smaller AOAC's shift is, with 95% intervals over the unseen classes.",
-    alt="Intervals of AOAC's reduction in shift, against ridge regression and against SAE.",
-)
+say(conclusions(claims.SHIFT))
 
 # %% tags=["remove-input"]
-means = angles.groupby(["metric", "method"])["value"].mean()
-seen, unseen = (means[side, "aoac"] - means[side, "ridge"] for side in ("seen", "unseen"))
+means = quotable(angles).groupby(["metric", "method"])["value"].mean()
 say(
-    "A shift also shrinks when the seen classes fit worse, so read both angles. Averaged over the "
-    f"columns, AOAC's differ from ridge regression's by {number(seen, '+.1f')} degrees on seen "
-    f"classes and {number(unseen, '+.1f')} on unseen ones."
+    "A shift also shrinks when the seen classes fit worse, so read both angles. On average, AOAC's "
+    f"are {means['seen', 'aoac']:.0f} degrees on seen classes and {means['unseen', 'aoac']:.0f} on "
+    f"unseen ones. Ridge regression's are {means['seen', 'ridge']:.0f} and "
+    f"{means['unseen', 'ridge']:.0f}."
 )
 
 # %% [markdown]
@@ -97,8 +92,8 @@ say(
 accuracy = select(noisy, metric="zsl")
 figure, parts = panels(accuracy, "noise (standard deviations)", "accuracy (%)", height=1.9)
 for axes, part in parts:
-    kinds = {"hue": "variant", "style": "variant", "hue_order": ["fixed", "virtual"]}
-    sns.lineplot(part, x="x", y="value", errorbar="sd", marker="o", ax=axes, **kinds)
+    kinds = {"hue": "variant", "style": "variant", **styled(["fixed", "virtual"])}
+    sns.lineplot(part, x="x", y="value", errorbar="sd", ax=axes, **kinds)
 one_legend(figure)
 show(
     figure,
@@ -108,24 +103,20 @@ show(
 )
 
 # %%
-show(
-    gains_plot(claims.VIRTUAL, noisy),
-    "The gain at the highest noise, where the verdict is taken, with 95% intervals.",
-    alt="Intervals of the gain of virtual attributes over fixed ones, by feature set.",
-)
+say(f"The verdict is taken at the highest noise.\n\n{conclusions(claims.VIRTUAL)}")
 
 # %% [markdown]
 # ## Does matching in feature space reduce hubness?
 #
-# {cite:t}`gune2018sadle` blame hubs on mapping images into attribute space. AOAC's Eq. (15) matches
-# in feature space instead.
+# A *hub* is a class that attracts too many images. {cite:t}`gune2018sadle` blame hubs on mapping
+# images into attribute space. AOAC's Eq. (15) matches in feature space instead.
 #
 # We count the answers that each unseen class receives, in per cent of a fair share, with every true
 # class weighted alike. The *imbalance* is the mean distance of those counts from 100, and their
 # *skewness* is the usual measure of hubs. Ridge regression is fitted in the direction it is used
 # and matches by Euclidean distance. SAE matches by cosine.
 
-# %% tags=["hide-input"]
+# %% folded="the imbalance, skewness and accuracy of each model"
 measures = headed(hubs, {"imbalance": "imbalance", "skewness": "skewness", "zsl": "accuracy"})
 measures = measures.rename(columns={"variant": "matched in"})
 measures = measures.groupby("metric", sort=False).apply(lambda part: part.sort_values("method"))
@@ -137,18 +128,11 @@ Table(
 )
 
 # %%
-show(
-    gains_plot(claims.HUBS, hubs),
-    "How far matching in feature space lowers the imbalance, with 95% intervals.",
-    alt="Intervals of the fall in imbalance, for ridge regression and for SAE.",
-)
+say(conclusions(claims.HUBS))
 
 # %% [markdown]
 # Any mistake unbalances the counts a little, so a more accurate model tends to look less hubbed.
-# The accuracy rows show how much of a difference that could explain.
-#
-# SADLE's own explanation, lower variance within classes, is
-# [tested with its ablations](sadle_ablations.py).
+# The folded table gives the accuracies too.
 
 # %%
 say(sources(lab, "semantic_shift", "corrupted_prototypes", "hubness"))

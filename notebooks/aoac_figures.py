@@ -1,7 +1,7 @@
 # %% [markdown]
 # # AOAC's figures
 #
-# What do AOAC's classes look like, and does its loop settle on something better?
+# Does AOAC's loop lead to a better model, and how much do its two weights matter?
 
 # %% tags=["parameters"]
 dataset = "auto"
@@ -25,17 +25,17 @@ from book.experiments.lab import Lab
 from book.experiments.results import ORIGIN, select
 from book.experiments.studies.aoac_tables import aoac_iterations, aoac_sensitivity
 from book.support.figures import gallery, one_legend, panels
-from book.support.findings import conclusions, gains_plot
+from book.support.findings import conclusions, stands
+from book.support.marks import UPDATES, styled
 from book.support.photographs import bird_folder, folder_pictures, glyph_pictures
-from book.support.prose import share, span
-from book.support.reporting import check_above_chance, sources
-from book.support.theme import label, say, show, use_style
+from book.support.prose import number, share
+from book.support.reporting import check_above_chance, quotable, sources
+from book.support.theme import say, show, use_style
 
 use_style()
 
 # %% tags=["hide-input"]
 lab = Lab(dataset, root, features, split, seed, classes, full)
-where = f"Recorded: standard split. Live: {label(lab.data())}."
 iterations, sensitivity = (
     study(lab).query("kind == 'live' or dataset != 'glyphs'")
     for study in (aoac_iterations, aoac_sensitivity)
@@ -106,34 +106,37 @@ show(
 # exact one. Features are standardised. Both weights are 1, so that $Y$ is free to move.
 
 # %% tags=["hide-input"]
-updates = {"paper": "ours, with Eq. (6)", "exact": "ours, exact update"}
+style = styled(UPDATES.values()) | {"markevery": 3}
 for metric, axis, caption in (
     ("objective", "objective per image", "The objective, Eq. (3), on the training set."),
     ("validation", "validation accuracy (%)", "Accuracy on held-out seen classes."),
 ):
     rows = select(iterations, metric=metric)
-    figure, parts = panels(rows, "updates of $Q$", axis, per_row=3, height=1.8)
+    figure, parts = panels(rows, "updates of $Q$", axis, height=1.8)
     for axes, part in parts:
-        sns.lineplot(part.pivot_table("value", "x", "variant").rename(columns=updates), ax=axes)
+        lines = part.pivot_table("value", "x", "variant").rename(columns=UPDATES)
+        sns.lineplot(lines, ax=axes, **style)
     one_legend(figure)
-    show(figure, f"{caption} {where}", alt=f"Lines of {axis} against updates, by feature set.")
+    show(figure, caption, alt=f"Lines of {axis} against updates, by feature set.")
 
 # %% tags=["remove-input"]
 paths = select(iterations, metric="objective").sort_values("x").groupby([*ORIGIN, "variant"])
 rises = paths["value"].agg(lambda path: (path.pct_change() > 1e-5).any()).unstack()
 assert not rises["exact"].any()
+rises = quotable(rises.reset_index())
 say(
-    "The exact update never raises the objective. Eq. (6) raises it in "
-    f"{share(rises['paper'].sum(), len(rises), 'panel')}. A lower objective need not classify "
-    "better, so we also tune AOAC for five updates, and compare it with its own first."
+    "The exact update never raises the objective. Eq. (6) raises it on "
+    f"{share(rises['paper'].sum(), len(rises), 'feature set')}."
 )
 
+# %% [markdown]
+# ### Does iterating help?
+#
+# A lower objective need not classify better. So we tune AOAC for five updates, and compare its
+# accuracy on the test classes with that after its first update.
+
 # %%
-show(
-    gains_plot(claims.ITERATING, iterations),
-    f"The gain of five updates over one, on test classes, with 95% intervals. {where}",
-    alt="Intervals of the gain from iterating, one for each feature set.",
-)
+say(conclusions(claims.ITERATING))
 
 # %% [markdown]
 # ## Sensitivity to both weights
@@ -155,18 +158,17 @@ one_legend(figure)
 show(
     figure,
     "Validation accuracy (%). The paper's weights, Eq. (16), are the top right cell. Each panel "
-    f"has its own colour scale. {where}",
+    "has its own colour scale.",
     alt="Heat maps of validation accuracy over the two weights, one for each feature set.",
 )
 
 # %% tags=["answer"]
-best = sensitivity.groupby(ORIGIN)["value"].max()
-printed = select(sensitivity, variant="0.1", x=150_000).set_index(ORIGIN)["value"]
+best = quotable(sensitivity).groupby(ORIGIN)["value"].max()
+printed = select(quotable(sensitivity), variant="0.1", x=150_000).set_index(ORIGIN)["value"]
 say(
-    "Some classes differ at a glance, and others in a few attributes only. On standardised "
-    f"features, the paper's weights fall {span(best - printed)} points short of the best that we "
-    "tried on validation classes. As for the loop, by the [verdicts' rule](verdicts.py):\n\n"
-    + conclusions(claims.ITERATING)
+    f"Our hypothesis that five updates are more accurate than one {stands(claims.ITERATING[0])}. "
+    f"The paper's weights score between {number((best - printed).min())} and "
+    f"{number((best - printed).max())} points below the best that we tried, on our features."
 )
 
 # %%

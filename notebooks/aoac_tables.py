@@ -24,17 +24,17 @@ from book.experiments.results import ORIGIN, provenance, published, select
 from book.experiments.studies.aoac_tables import aoac_accuracy, aoac_timing
 from book.experiments.studies.comparison import as_printed
 from book.support.figures import one_legend, panels
-from book.support.findings import conclusions, gains_plot
-from book.support.prose import share, span
-from book.support.reporting import benchmarks, check_above_chance, sources
-from book.support.tables import BLANK, NOT_RECORDED, Table, method_label, side_by_side
-from book.support.theme import label, say, show, use_style
+from book.support.findings import conclusions, gains_plot, mean_gains, stands
+from book.support.marks import styled
+from book.support.prose import number, share
+from book.support.reporting import check_above_chance, sources
+from book.support.tables import Table, method_label, preprocessed, side_by_side
+from book.support.theme import say, show, use_style
 
 use_style()
 
 # %% tags=["hide-input"]
 lab = Lab(dataset, root, features, split, seed, classes, full)
-where = f"Recorded: standard split. Live: {label(lab.data())}."
 SHOWN = "kind == 'live' or dataset != 'glyphs'"
 
 # The runs with binary attributes come last, and a reduced page stops before them.
@@ -44,7 +44,7 @@ rows = select(rows, metric="zsl").query(SHOWN)
 rows[["settings", "recipe", "images"]] = rows["variant"].str.split(", ", expand=True)
 check_above_chance(lab, select(rows, method="aoac", recipe="searched", semantics="attributes"))
 
-rkt = as_printed(lab.using(methods=("rkt",)), split="standard", method="rkt")
+rkt = as_printed(lab.using(methods=("rkt",), full=True), split="standard", method="rkt")
 rkt = select(rkt, metric="zsl").query(SHOWN)
 rows = pd.concat([rkt.assign(settings="tuned", recipe="none", images="all images"), rows])
 rows = rows.reset_index(drop=True)
@@ -65,26 +65,26 @@ continuous = select(protocol, semantics="attributes")
 # classes. SMS is *transductive*: it also learns from the unlabelled test images. We found no
 # description of RZSL, so it is only quoted.
 #
-# We follow their protocol: the standard split, and the first 80 training images of each class. No
-# class of birds has that many. They do not say whether accuracy is averaged over classes or over
-# images. Ours is over classes, and the recorded files hold both.
+# We follow their protocol: the standard split, and at most the first 80 training images of each
+# class. They do not say whether accuracy is averaged over classes or over images. Ours is averaged
+# over classes.
 #
 # ### The methods alone
 #
 # The paper names no preprocessing, so these runs use the features as stored. Settings are tuned on
-# held-out seen classes, except in the last row, which has [the paper's](aoac_algorithm.py). We do
-# not have its GoogLeNet features: compare the gaps within a column, not one column with another.
+# held-out seen classes, except in the last row, which has the paper's own, Eq. (16). We do not have
+# its GoogLeNet features, so compare methods within a column, and not one column with another.
 
 # %%
 quoted = published("AOAC Table I")
 quoted["run"] = quoted["method"].map(method_label)
 stored = select(continuous, recipe="none").sort_values("settings", ascending=False, kind="stable")
-table = side_by_side(pd.concat([quoted, stored]), "run").replace(NOT_RECORDED, BLANK)
+table = side_by_side(pd.concat([quoted, stored]), "run")
 Table(
     table.rename_axis("method"),
     "aoac-table-1",
-    "Accuracy (%) among unseen classes, without our preprocessing. Live RKT is untuned, and RKT on "
-    "the animals is in the table of all images below.",
+    "Accuracy (%) among unseen classes, without our preprocessing. On the animals, RKT was run "
+    "only with all images; see below.",
 )
 
 # %% [markdown]
@@ -101,39 +101,38 @@ Table(
 # | whiten | roots, centred, whitened within classes | roots, centred, unit length |
 #
 # Roots are square roots, and are not taken of signed values. Here every method's search also
-# chooses a recipe. Our SMS is a reconstruction, so it appears only with one.
+# chooses a recipe. We rebuilt SMS from an outline, and ran it only in this way.
 
 # %%
 searched = select(continuous, recipe="searched")
 Table(
-    side_by_side(searched),
+    preprocessed(side_by_side(searched)),
     "aoac-table-1-preprocessed",
     "Accuracy (%) with our preprocessing. A ± is the standard deviation over seeds. Live runs "
     "use default settings unless full is True.",
 )
 
 # %% [markdown]
-# Holding each recipe fixed keeps the method, its settings and the preprocessing apart.
+# The figure holds each recipe fixed, to separate its effect from that of the method.
 
 # %%
 fixed = continuous.query("recipe != 'searched' and method != 'rkt'")
-figure, parts = panels(fixed, "recipe", "accuracy (%)", per_row=3, height=2.0)
-lines = {"hue": "run", "style": "run", "markers": True, "errorbar": None}
+figure, parts = panels(fixed, "recipe", "accuracy (%)", height=1.9)
+lines = {"hue": "run", "style": "run", "errorbar": None, **styled(fixed["run"])}
 for axes, part in parts:
     sns.lineplot(part, x="recipe", y="value", ax=axes, **lines)
-    axes.tick_params(axis="x", rotation=30)
 one_legend(figure)
 show(
     figure,
-    f"Our AOAC with the paper's settings, Eq. (16), beside tuned SAE and AOAC. {where}",
+    "AOAC with the paper's settings, Eq. (16), beside tuned SAE and tuned AOAC.",
     alt="Accuracy under each preprocessing recipe, with a panel for each feature set.",
 )
 
 # %% [markdown]
 # ### Are the gaps real?
 #
-# The paper's margins over SAE are small, so we pair the methods class by class. AOAC's first update
-# *is* SAE. An exact tie therefore means that tuning stopped AOAC at that update.
+# The paper's margins over SAE are small, so we compare the methods class by class. AOAC's first
+# update *is* SAE, so the two tie exactly whenever tuning stops AOAC after one update.
 
 # %% tags=["remove-input"]
 tuned = select(provenance("aoac_accuracy"), method="aoac", semantics="attributes")
@@ -141,33 +140,31 @@ tuned = select(tuned, variant=list(select(rows, settings="tuned")["variant"]))
 tuned = tuned[tuned["dataset"] != "glyphs"]
 if len(tuned):
     n_stopped = sum(settings["max_iter"] == 1 for settings in tuned["settings"])
-    say(f"It stopped there in {share(n_stopped, len(tuned), 'recorded run')}.")
+    say(f"Tuning did so in {share(n_stopped, len(tuned), 'recorded run')}.")
 
 # %%
 show(
     gains_plot(claims.AOAC_ACCURACY),
-    "AOAC's gains, with 95% intervals over the unseen classes. Recorded, standard split.",
+    "AOAC's recorded gains, with 95% intervals over the unseen classes. The runs have our "
+    "preprocessing, except those on stored features.",
     alt="Intervals of AOAC's gain over SAE, RKT and SMS on each feature set.",
 )
 
 # %% [markdown]
 # ### Other readings of the protocol
 #
-# The animals have far more than 80 images a class. Here the methods train on all of them.
+# The animals have far more than 80 images a class, so we also train on all of them. The paper also
+# describes binary attributes, whereas the split files hold continuous ones. The animals have their
+# own binary table, and for the birds we mark each value above the mean of the seen classes' table.
 
-# %%
+# %% folded="the accuracies with all training images"
 whole = select(rows[capped], images="all images", semantics="attributes")
 whole = select(whole, recipe=["none", "searched"]).sort_values("recipe", kind="stable")
 INPUTS = {"none": "stored features", "searched": "our preprocessing"}
 table = side_by_side(whole.assign(input=whole["recipe"].map(INPUTS)), ["input", "run"])
 Table(table, "aoac-all-images", "Accuracy (%) with all training images.")
 
-# %% [markdown]
-# The paper also describes binary attributes, whereas the split files hold continuous ones. The
-# animals have their own binary table. For the birds we mark each value above the mean of the seen
-# classes' table.
-
-# %%
+# %% folded="the accuracies with binary attributes"
 both = select(protocol, method="aoac", recipe=list(INPUTS))
 both = both.merge(select(both, semantics="binary")[ORIGIN].drop_duplicates())
 both["run"] += ", " + both["recipe"].map(INPUTS)
@@ -182,55 +179,51 @@ Table(table, "aoac-binary", "Accuracy (%) by the paper's protocol, with either k
 # can be compared, so each time here is divided by that of AOAC in the same column. Above 1, AOAC is
 # faster.
 #
-# We add SAE, which the paper leaves out. It solves AOAC's first update, so with one solver AOAC
-# cannot need less work. We also time our AOAC on SciPy's Sylvester solver, in place of
-# [the package's own](speed.py). SMS learns from the test images, so its work falls at test time,
-# as does some of RKT's. The *both* rows are the fair ones for them.
+# We add SAE, which the paper leaves out, and a fit of AOAC with SciPy's Sylvester solver in place
+# of [our own](speed.py). SMS and RKT do part of their learning at test time, so the rows for *both*
+# stages are the fair ones for them.
 
 # %%
 times = aoac_timing(lab).query(SHOWN)
+times = times.query("variant == '' or metric == 'training'")  # a solver plays no part in testing
 timed = pd.concat([published("AOAC Table II").assign(variant=""), times], ignore_index=True)
 timed["method"] = timed["method"].mask(timed["variant"] != "", "AOAC, SciPy's solver")
 timed = timed.rename(columns={"metric": "stage"})
 
 keys = [*ORIGIN, "method"]
 medians = timed.groupby(["stage", *keys], sort=False, as_index=False)["value"].median()
-totals = medians.groupby(keys, sort=False, as_index=False)["value"].sum().assign(stage="both")
-medians = pd.concat([medians, totals])
+totals = medians.groupby(keys, sort=False, as_index=False)["value"].sum(min_count=2).dropna()
+medians = pd.concat([medians, totals.assign(stage="both")])
 ratios = medians.merge(select(medians, method="aoac"), on=["stage", *ORIGIN], suffixes=("", "_0"))
 ratios = ratios.assign(value=ratios["value"] / ratios["value_0"], seed=0).query("method != 'aoac'")
 Table(
     side_by_side(ratios.sort_values("stage", ascending=False, kind="stable"), ["stage", "method"]),
     "aoac-table-2-ratios",
-    "Each method's median time over AOAC's. Recorded times are on the standard split.",
+    "Each method's median time divided by AOAC's.",
 )
 
-# %% [markdown]
-# Our times are processor seconds for one fit on stored features, with default settings and at most
-# 80 images a class, and for classifying all unseen test images. AOAC makes five updates, or two in
-# a reduced live run.
-
 # %%
+say(conclusions(claims.AOAC_SPEED))
+
+# %% folded="Table II in seconds"
 timed = timed.sort_values("stage", ascending=False, kind="stable")
 table = side_by_side(timed, ["stage", "method"], digits=3)
 table = table.replace(r"^(\d+\.\d\d)0$", r"\1", regex=True)  # the paper gives two decimals
-Table(table, "aoac-table-2", "Seconds. A ± is the standard deviation over repeats.")
+Table(
+    table,
+    "aoac-table-2",
+    "Ours are processor seconds for one fit on stored features with default settings, and for "
+    "classifying all unseen test images. AOAC makes five updates, or two in a reduced live run. "
+    "A ± is the standard deviation over repeats.",
+)
 
 # %% tags=["answer"]
-alone = benchmarks(stored).query("run == 'AOAC'").groupby(ORIGIN)["value"].mean()
-helped = select(benchmarks(searched), method="aoac").groupby(ORIGIN)["value"].mean()
-margins = quoted.pivot_table("value", "dataset", "method").eval("aoac - sae")
-text = f"The paper has AOAC ahead of SAE, the semantic autoencoder, by {span(margins)} points."
-if len(alone):
-    text += (
-        f" On our stored features, tuned AOAC scores {span(alone)}%. Our preprocessing, which is "
-        f"no part of the method, changes that by {span(helped - alone, '+.1f')} points."
-    )
+beats_sae, (trains, predicts, *_) = claims.AOAC_ACCURACY[0], claims.AOAC_SPEED
 say(
-    f"{text} An exact tie with SAE means that tuning stopped AOAC at its first update, which *is* "
-    "SAE. RKT and SMS are [two more of its rivals](comparators.py). By the "
-    "[verdicts' rule](verdicts.py), on recorded runs:\n\n"
-    + conclusions([*claims.AOAC_ACCURACY, *claims.AOAC_SPEED])
+    f"The claim that AOAC is more accurate than SAE, its closest rival, {stands(beats_sae)}: with "
+    f"our preprocessing they differ by at most {number(mean_gains(beats_sae).abs().max())} points. "
+    f"The claim that it predicts faster than another rival, RKT, {stands(predicts)}, and the claim "
+    f"that it trains faster {stands(trains)}."
 )
 
 # %%

@@ -41,10 +41,10 @@ from book.experiments.studies.aoac_variants import RIDGE, TIED, UNTIED, aoac_unt
 from book.experiments.untied import UntiedAOAC
 from book.experiments.verdicts import Claim
 from book.support.derivation import in_columns, slope
-from book.support.findings import conclusions, gains_plot
+from book.support.findings import conclusions, stands
 from book.support.reporting import sources
 from book.support.tables import Table, side_by_side
-from book.support.theme import label, say, show, use_style
+from book.support.theme import say, use_style
 
 use_style()
 
@@ -178,23 +178,18 @@ say(
     "All three are scored on the same classes, so we compare them class by class."
 )
 
-# %%
+# %% tags=["hide-input"]
 runs = {name: {"experiment": "aoac_untied", "variant": name} for name in (UNTIED, TIED, RIDGE)}
 questions = [
-    Claim("Untying helps", runs[UNTIED], [runs[TIED]], asked_by="book"),
+    Claim("Untying raises accuracy", runs[UNTIED], [runs[TIED]], asked_by="book"),
     Claim("The untied model beats its first update", runs[UNTIED], [runs[RIDGE]], asked_by="book"),
 ]
-show(
-    gains_plot(questions, accuracy),
-    "Gains in accuracy, with 95% intervals over the test classes. Recorded on the proposed split; "
-    f"live: {label(lab.data())}.",
-    alt="Intervals of the untied model's gain over AOAC and over its own first update.",
-)
+say(conclusions(questions))
 
 # %% tags=["answer"]
 say(
     "Untied, AOAC becomes two ridge regressions, and needs a penalty that the tie used to supply. "
-    f"By the [verdicts' rule](verdicts.py), on recorded runs:\n\n{conclusions(questions)}"
+    f"Our hypothesis that this makes it more accurate {stands(questions[0])}."
 )
 
 # %% [markdown]

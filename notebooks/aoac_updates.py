@@ -49,7 +49,9 @@ from book.experiments.data import load, reduced
 from book.experiments.lab import Lab
 from book.experiments.studies.aoac_variants import aoac_y_update
 from book.support.derivation import in_columns, slope
-from book.support.prose import count, number, span
+from book.support.marks import UPDATES, styled
+from book.support.prose import count, number
+from book.support.reporting import quotable
 from book.support.tables import Table, side_by_side
 from book.support.theme import label, say, show, use_style
 
@@ -314,8 +316,7 @@ assert rises["exact"] == 0
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots()
-names = {"paper": "with Eq. (6)", "exact": "exact update"}
-sns.lineplot(history.rename(columns=names) / N, markers=True, ax=axes)
+sns.lineplot(history.rename(columns=UPDATES) / N, ax=axes, **styled(UPDATES.values()))
 axes.set(xlabel="Iteration", ylabel="Objective $J$ per image")
 axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 show(
@@ -340,7 +341,7 @@ say(
 # %%
 rows = aoac_y_update(Lab(dataset, root, features, split, seed, classes=classes))
 rows = rows.query("kind == 'live' or dataset != 'glyphs'")
-rows = rows.assign(update=rows["metric"].map(names))
+rows = rows.assign(update=rows["metric"].map(UPDATES))
 Table(
     side_by_side(rows, ["variant", "update"]).rename_axis(["λ₁, λ₂", "update of Y"]),
     "aoac-y-update",
@@ -348,13 +349,15 @@ Table(
 )
 
 # %% tags=["answer"]
-both = rows.pivot(index=["kind", "dataset", "features", "variant"], columns="metric")["value"]
+both = quotable(rows).pivot(index=["kind", "dataset", "features", "variant"], columns="metric")[
+    "value"
+]
 gain = both["exact"] - both["paper"]
 say(
     "AOAC updates its encoder and its virtual attributes in turn. The first update is right. The "
     "second, Eq. (6), has a slip: it does not minimise the objective, which can therefore rise. "
-    f"Correcting it changes validation accuracy by {span(gain, '+.1f')} points over the "
-    f"{count(len(gain), 'pair')} of runs below, with a median of {number(gain.median(), '+.1f')}."
+    f"In {count(len(gain), 'pair')} of runs, correcting it changes accuracy by a median of "
+    f"{number(gain.median(), '+.1f')} points, and by {number(gain.abs().max())} at most."
 )
 
 # %% [markdown]

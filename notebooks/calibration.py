@@ -26,7 +26,8 @@ from book.experiments.lab import Lab
 from book.experiments.results import select
 from book.experiments.studies.comparison import TABLE_3, TRANSDUCTIVE, comparison
 from book.support.figures import literal, one_legend, panels
-from book.support.findings import conclusions, gains_plot
+from book.support.findings import conclusions
+from book.support.marks import styled
 from book.support.prose import number, share, span
 from book.support.ranking import in_order, ranking
 from book.support.reporting import basis, quotable, sources
@@ -105,7 +106,7 @@ drawn = select(quoted, method=few, seed=quoted["seed"].min())
 order = list(labelled(in_order(drawn, few))["method"].unique())
 figure, parts = panels(drawn, "U (%)", "S (%)")
 for axes, part in parts:
-    colours = {"hue": "method", "hue_order": order, "ax": axes}
+    colours = {"hue": "method", "hue_order": order, "palette": styled(order)["palette"], "ax": axes}
     points = select(part, metric="curve")
     sns.lineplot(points, x="x", y="value", style="method", style_order=order, **colours)
     ends = part.pivot_table("value", "method", "metric").reset_index()
@@ -164,13 +165,6 @@ if len(ranks):
 say(conclusions(claims.CALIBRATED))
 
 # %%
-show(
-    gains_plot(claims.CALIBRATED),
-    "SADLE's H less that of the rival that decides each vote, with 95% intervals. Recorded.",
-    alt="Intervals of SADLE's gain in H over its closest rival, on each feature set.",
-)
-
-# %%
 say(sources(lab, "comparison"))
 
 # %% tags=["answer"]
@@ -192,7 +186,7 @@ say(
 figure, axes = plt.subplots(figsize=(5.5, 4.4))
 axes.axline((0, 0), slope=1, color=GREY, linewidth=1)
 sets = means["source"].str.rpartition(" (")[0].map(literal)
-sns.scatterplot(means, x="before", y="after", hue=sets, style=sets, ax=axes)
+sns.scatterplot(means, x="before", y="after", hue=sets, style=sets, ax=axes, **styled(sets))
 one_legend(figure, 2, size=9)
 axes.set(xlabel="H with no offset (%)", ylabel="H with the offset (%)")
 show(

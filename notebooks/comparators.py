@@ -6,7 +6,7 @@
 # %% [markdown]
 # Every method in their tables runs here except RZSL, and so do DAP and CADA-VAE, which came before
 # and after them. Each has a test against an independent statement of its objective, and a section
-# that names its source and says how ours differs. In short:
+# with a folded note on its source and on how ours differs. In short:
 #
 # - ALE, SJE, DeViSE, ConSE and ESZSL follow third parties' code, and LAD and PSR a reader's notes,
 #   so they may differ from what their authors ran.
@@ -49,7 +49,7 @@ import zsl
 from book.experiments.data import reduced
 from book.experiments.lab import Lab
 from book.support.tables import Table, method_label
-from book.support.theme import BLUE, GREY, label, say, show, use_style
+from book.support.theme import GREY, label, say, show, use_style
 
 use_style()
 
@@ -78,9 +78,13 @@ def run(method, **settings):
 # $$
 #
 # This is [AOAC's first update](aoac_algorithm.py). Classes are matched by cosine, in feature or in
-# attribute space; the search chooses which. *Source:* the authors' Elyorcv/SAE on GitHub.
+# attribute space; the search chooses which.
+#
+# :::{dropdown} Source, and how ours differs
+# *Source:* the authors' Elyorcv/SAE on GitHub.
 # *Ours differs:* their CUB demo standardises each class's scores over all test images, which is
 # transductive, and both demos have scalings of their own. We use neither.
+# :::
 #
 # ## ESZSL: a bilinear score in closed form
 #
@@ -98,8 +102,11 @@ def run(method, **settings):
 # $$
 #
 # That minimises $\|XVA^\top - Y\|_F^2$ plus ridge penalties on $VA^\top$, $XV$ and $V$.
+#
+# :::{dropdown} Source, and how ours differs
 # *Source:* the linear form in mvp18/Popular-ZSL-Algorithms, a third party's code. *Ours differs:*
 # the grid for $\gamma$ is wider, because that code's best value lies on the edge of its own.
+# :::
 #
 # ## RKT: virtual images of the unseen classes
 #
@@ -115,10 +122,12 @@ def run(method, **settings):
 # nothing else. In the variant that AOAC's paper describes they are the only training data. The
 # search tries both. Either way, a score depends on which other candidates compete.
 #
+# :::{dropdown} Source, and how ours differs
 # *Source:* the authors' YanaLee/Relational-Knowledge-Transfer-for-ZSL. *Ours differs:* they add
 # Gaussian noise to the copies. On average it adds a multiple of $I$ to $X^\top X$, so we leave it
 # to $\gamma$. Their labels are $\pm 1$ and ours 0 or 1; on centred features, their default then
 # ranks classes alike. Our recipes replace their scaling of the prototypes.
+# :::
 #
 # With a very large $\rho$ every code is zero, no virtual image remains, and RKT must be ESZSL.
 
@@ -146,9 +155,11 @@ assert np.allclose(without, eszsl, atol=1e-4 * np.abs(eszsl).max())
 # $-s\|a - a_c\|^2$ and $s$ is a sharpness. The *phantom* classifiers $u_c$ are chosen so that each
 # seen class gets its own $w_c$ back.
 #
+# :::{dropdown} Source, and how ours differs
 # *Source:* the authors' fast variant in pujols/Zero-shot-learning-journal. *Ours differs:* only
 # this one of their three losses is offered. They give each image unit length; we scale $\lambda$ by
 # the images' mean squared length. A preconditioner lets L-BFGS stop after tens of steps.
+# :::
 #
 # ## ConSE: mixing prototypes
 #
@@ -156,9 +167,11 @@ assert np.allclose(without, eszsl, atol=1e-4 * np.abs(eszsl).max())
 # $p(c \mid x)$ on the seen classes. It describes an image by $\sum_c p(c \mid x)\, a_c$ over the
 # $T$ likeliest classes, and takes the candidate nearest by cosine.
 #
+# :::{dropdown} Source, and how ours differs
 # *Source:* ExplainableML/ImageFreeZSL, a third party's code, which sums over all classes. *Ours
 # differs:* the search also tries smaller $T$. The source does not fix the classifier, so ours is
 # linear, with a tuned ridge penalty and no intercept.
+# :::
 #
 # ConSE never sees a prototype while it trains, and it can only describe an image as an average of
 # seen classes. With $T = 1$ the description is exactly one seen prototype:
@@ -189,10 +202,12 @@ assert gaps.min(axis=1).max() < 1e-5
 # the identity for their scatter matrix. That makes it a generalised eigenproblem. Matching is by
 # cosine.
 #
+# :::{dropdown} Source, and how ours differs
 # *Source:* the authors' inductive variant in jakesabathia/release_zsl. *Ours differs:* they build
 # matrices over all pairs of images, and we get the same solution from means and covariances. They
 # fix $s = 1$; the search also tries smaller values. We scale the images to a mean squared length
 # of 1, and the prototypes to unit length.
+# :::
 #
 # ## DeViSE, SJE and ALE: three ranking losses
 #
@@ -229,11 +244,13 @@ Table(table, "ranking-weights", "Weight of each violation.")
 # SJE pushes only the worst rival away. DeViSE spreads one push over all the violators, and ALE
 # pushes harder the more of them there are.
 #
+# :::{dropdown} Source, and how ours differs
 # *Source:* mvp18/Popular-ZSL-Algorithms, a third party's code. *Ours differs:* it steps on one
 # image at a time, from a random $W$. We start from zero, step on mini-batches and average the
 # epochs. For DeViSE it stops at the first violator that it meets, and for ALE it estimates $m$ from
 # how long that took; we use the mean over all violators and the exact $m$. For SJE it standardises
 # $W^\top x$ first, and we do not. As there, stopping early is the only regulariser.
+# :::
 #
 # ## DEM: a network from prototypes to features
 #
@@ -247,10 +264,12 @@ Table(table, "ranking-weights", "Weight of each violation.")
 #
 # and an image goes to the candidate with the nearest $f(a)$.
 #
+# :::{dropdown} Source, and how ours differs
 # *Source:* the authors' lzrobots/DeepEmbeddingModel_ZSL. *Ours differs:* their scripts train on
 # a million mini-batches and print the test accuracy as they go. The gradient needs only the class
 # means, so ours takes hundreds of exact steps, and chooses when to stop on held-out seen classes.
 # It drops their last ReLU where features are signed.
+# :::
 #
 # ## DAP: a classifier for each attribute
 #
@@ -262,10 +281,14 @@ Table(table, "ranking-weights", "Weight of each violation.")
 # \sum_m \log p(b_m \mid x) - \log p(b_m) .
 # $$
 #
+# :::{dropdown} Source, and how ours differs
 # *Source:* the paper's Eq. (2), which allows any such classifier. *Our choices:* a class has an
 # attribute if its value is above the seen classes' mean. The search picks logistic regression or
-# Gaussian naive Bayes. The second also works where classes differ in spread and not in mean, which
-# a linear method cannot see. In these made-up data, each attribute triples the spread of four
+# Gaussian naive Bayes.
+# :::
+#
+# With Gaussian naive Bayes, DAP also works where classes differ in spread and not in mean, which a
+# linear method cannot see. In these made-up data, each attribute triples the spread of four
 # features:
 
 # %%
@@ -296,10 +319,12 @@ say(
 # A support vector machine chooses $w$ so that, on average over the images of class $y$, their own
 # class leads each other class $c$ by $1 - a_y^\top a_c$.
 #
+# :::{dropdown} Source, and how ours differs
 # *Source:* the paper, and the authors' demo in
 # Zhang-VISLab/Zero-Shot-Learning-via-Semantic-Similarity-Embedding. *Ours differs:* like the demo,
 # it has none of the paper's constraints on single images. The hinge is squared. The templates stay
 # at the class means, where the demo goes on to take ten small gradient steps.
+# :::
 #
 # ## AMP: a random walk over classes
 #
@@ -313,9 +338,11 @@ say(
 # t^\top (I - Q)^{-1} R .
 # $$
 #
+# :::{dropdown} Source, and how ours differs
 # *Source:* the paper's Eq. (11). *Ours differs:* $t$ comes from ConSE's classifier alone, and the
 # paper's best result averages that with similarities in the semantic space. Negative cosines make
 # no edge. The paper has no seen candidates; here each scores its own entry of $t$.
+# :::
 #
 # ## LAD: latent attributes
 #
@@ -333,9 +360,11 @@ say(
 # A new image gets its code $z$ by ridge regression on $D$. It is matched by cosine with
 # $W^\top a$, and the search decides whether $U^\top z$ is also matched with SSE's mixture.
 #
+# :::{dropdown} Source, and how ours differs
 # *Source:* a reader's notes on the paper for the objective, and RexKing6/DLAAE, a third party's
 # code that builds on LAD, for the matching. *Ours differs:* it makes ten rounds, with ten projected
 # gradient steps on each matrix. It never forms $Z$, because sums over the images suffice.
+# :::
 #
 # ## PSR: keeping the relations between classes
 #
@@ -353,9 +382,11 @@ say(
 # \end{aligned}
 # $$
 #
+# :::{dropdown} Source, and how ours differs
 # *Source:* the same reader's notes, which give the loss alone. *The rest is a reconstruction:* each
 # network has one hidden layer of 512 units, and trains for at most 200 steps. A step covers every
 # $x_i$ through class means. It takes as $x_j$ and $x_k$ the images with the highest loss among 100.
+# :::
 #
 # ## CADA-VAE: generating codes for unseen classes
 #
@@ -365,6 +396,7 @@ say(
 # then fitted to sampled codes: of images for a seen candidate, and of the prototype for an unseen
 # one.
 #
+# :::{dropdown} Source, and how ours differs
 # *Source:* the authors' edgarschnfld/CADA-VAE-PyTorch, whose L1 loss, 64 latent dimensions, loss
 # weights and warm-up we keep. *Ours is far shorter,* so it may understate the method:
 #
@@ -378,6 +410,7 @@ say(
 # Ours also always whitens, searches the scale of the prototypes, and fits the classifier by L-BFGS.
 # It draws noise for each latent dimension, where their code shares one draw among all of them.
 # With equal numbers of codes it favours seen classes, so it needs [an offset](calibration.py).
+# :::
 #
 # ## SMS and DSR: two transductive reconstructions
 #
@@ -424,7 +457,7 @@ for name, transductive in {"eszsl": False, "sms": True, "dsr": True}.items():
 # %% [markdown]
 # ## One run of each
 
-# %%
+# %% tags=["hide-input"]
 names = ["sae", "eszsl", "rkt", "sync", "conse", "sple", "devise", "sje", "ale", "dem"]
 names += ["dap", "sse", "amp", "lad", "psr", "cadavae", "sms", "dsr"]
 accuracy = pd.Series({method_label(name): run(name).zsl for name in names})
@@ -434,9 +467,9 @@ assert accuracy.min() > chance + (100 - chance) / 20
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(figsize=(4.5, 5))
 ranked = accuracy.sort_values(ascending=False)
-sns.barplot(x=ranked.to_numpy(), y=ranked.index, color=BLUE, ax=axes)
+sns.barplot(x=ranked.to_numpy(), y=ranked.index, color=GREY, ax=axes)
 axes.bar_label(axes.containers[0], fmt="%.1f", padding=3, fontsize=9)
-axes.axvline(chance, color=GREY, linestyle="--")
+axes.axvline(chance, color="0.2", linestyle="--")
 axes.set(xlabel="Accuracy on held-out classes (%)", ylabel="", xlim=(0, 108))
 show(
     figure,
@@ -447,9 +480,8 @@ show(
 
 # %%
 say(
-    f"Accuracy runs from {accuracy.min():.1f}% for {accuracy.idxmin()} to {accuracy.max():.1f}% "
-    f"for {accuracy.idxmax()}, where guessing gives {chance:.1f}%. One untuned run shows that each "
-    "method works. To rank them, use the tuned runs of the [leaderboard](leaderboard.py)."
+    f"Every method beats guessing, which gives {chance:.1f}%. One untuned run cannot rank them; "
+    "for that, use the tuned runs of the [leaderboard](leaderboard.py)."
 )
 
 # %% [markdown]

@@ -21,6 +21,7 @@ from book.experiments.lab import Lab
 from book.experiments.results import select
 from book.experiments.studies import confidence as studies
 from book.support.figures import one_legend, panels
+from book.support.marks import styled
 from book.support.prose import span
 from book.support.reporting import basis, headed, quotable, sources
 from book.support.tables import Table, side_by_side
@@ -63,10 +64,11 @@ assert np.allclose(model.predict_proba(X, candidates), softmax(beta * scores.ast
 # %% tags=["hide-input"]
 calibrations = studies.probabilities(lab)
 curves = select(quotable(calibrations), metric="curve", method="kernelmeans")
+style = styled(curves["variant"])
 figure, parts = panels(curves, "probability (%)", "accuracy (%)")
 for axes, part in parts:
     axes.plot([0, 100], [0, 100], color=GREY, linewidth=1)
-    sns.lineplot(part, x="x", y="value", hue="variant", style="variant", markers=True, ax=axes)
+    sns.lineplot(part, x="x", y="value", hue="variant", style="variant", ax=axes, **style)
 one_legend(figure)
 show(
     figure,

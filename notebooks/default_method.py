@@ -25,6 +25,7 @@ from book.experiments.studies.comparison import comparison
 from book.experiments.studies.default_method import WHOLE, default_ablation
 from book.experiments.studies.few_pictures import BOTH, PICTURES, few_pictures, unbalanced
 from book.support.figures import diagram, one_legend, panels
+from book.support.marks import styled
 from book.support.prose import number, span
 from book.support.reporting import basis, benchmarks, check_above_chance, headed, quotable, sources
 from book.support.tables import Table, side_by_side
@@ -69,9 +70,10 @@ few = quotable(few_pictures(lab, split="proposed"))
 
 
 def curves(rows, hue, caption, alt):
+    style = styled(rows[hue]) | {"errorbar": None}
     figure, parts = panels(rows, "pictures a class", "accuracy (%)")
     for axes, part in parts:
-        sns.lineplot(part, x="x", y="value", hue=hue, marker="o", errorbar=None, ax=axes)
+        sns.lineplot(part, x="x", y="value", hue=hue, style=hue, ax=axes, **style)
         axes.set_xticks(part["x"].unique())
     one_legend(figure)
     show(figure, caption, alt=alt)

@@ -13,13 +13,9 @@ seed = 0
 classes = None  # a CLASSES table, if `dataset` is your own FEATURES file
 
 # %% tags=["remove-cell"]
-from book.experiments import claims
-from book.experiments.results import published, recorded, select
 from book.support.examples import Examples
-from book.support.opening import idea, verdicts_in_brief
-from book.support.prose import listed
+from book.support.opening import aoac_in_brief, idea, sadle_in_brief
 from book.support.theme import say, show, use_style
-from zsl.methods import DEFAULT_METHOD
 
 use_style()
 
@@ -37,67 +33,18 @@ if examples.pictured:
         "Each attribute of the unseen class is shared with a seen one.",
     )
 
+# %% [markdown]
+# Both papers work on *features*: the numbers that a pretrained network makes of a picture. Theirs
+# were not available, so we test whether their claims carry over to other features of birds and
+# mammals. A claim is *undecided* when our runs are too close to call, or disagree.
 
-# %% tags=["answer"]
-def on_birds(experiment, method, split="standard"):
-    rows = select(recorded(experiment), dataset="CUB", features="resnet_logits", split=split)
-    return select(rows, method=method, metric="zsl")["value"]
-
-
-def accuracy(method, quoted):
-    runs = {"with our preprocessing": "comparison", "with none": "as_printed"}
-    ours = [
-        f"{values.mean():.1f}% {how}"
-        for how, experiment in runs.items()
-        if len(values := on_birds(experiment, method))
-    ]
-    paper = select(quoted, dataset="CUB", method=method)["value"].item()
-    found = f"; on other features we record {listed(ours)}" if ours else ""
-    return f"On unseen birds the paper reports {paper:.1f}% right{found}."
-
-
-table_2 = select(published("SADLE Table 2"), variant="CE", semantics="attributes")
-say(
-    f"""
-**AOAC** {{cite:p}}`wang2017aoac` is a linear map from a picture's features to its attributes, and
-back. {accuracy("aoac", published("AOAC Table I"))} Its Eq. (6)
-[does not minimise its objective](aoac_updates.py), so we also derive the update that does. Its
-claims, against the [earlier methods](comparators.py) SAE, RKT and SMS:
-
-{verdicts_in_brief(claims.AOAC)}
-"""
-)
-
-# %% tags=["answer"]
-say(
-    f"""
-**SADLE** {{cite:p}}`gune2018sadle` is a pair of networks that bring pictures and descriptions into
-one space. {accuracy("sadle", table_2)} Its claims:
-
-{verdicts_in_brief(claims.SADLE)}
-"""
-)
-
-# %% tags=["answer"]
-methods = {DEFAULT_METHOD: "its default method", "aoac": "AOAC", "sadle": "SADLE"}
-scores = [
-    f"{values.mean():.1f}% for {name}"
-    for method, name in methods.items()
-    if len(values := on_birds("comparison", method, "proposed"))
-]
-found = f" On a stricter split of the same birds we record {listed(scores)}." if scores else ""
-say(
-    "**The code** is a small package, `zsl`, which also works on "
-    f"[your own photographs](guide.py).{found} [The leaderboard](leaderboard.py) has every method."
-)
+# %%
+say(f"**[AOAC](aoac_model.py)** {{cite:p}}`wang2017aoac` {aoac_in_brief()}")
+say(f"**[SADLE](sadle_model.py)** {{cite:p}}`gune2018sadle` {sadle_in_brief()}")
 
 # %% [markdown]
-# ## What the numbers rest on
-#
-# Those accuracies are means over the unseen species of Birds 2011 (CUB-200-2011). *Features* are
-# the numbers that a pretrained network makes of a picture; ours there are a ResNet's outputs. The
-# papers' own were not available, and features can change accuracy more than methods do. So the book
-# tests whether the papers' claims carry over. It does not confirm or refute their exact figures.
+# [Verdicts](verdicts.py) lists every claim that we tested, with its evidence. The code is a Python
+# package, `zsl`, which also works on [your own photographs](guide.py).
 #
 # Every number is marked as [published, recorded or live](zero_shot.py#three-kinds-of-number).
 # Settings are chosen on held-out training classes, never on test classes. Our designs did start
@@ -112,7 +59,7 @@ say(
 # | look up a word | [Glossary](../book/glossary.md) |
 # | follow the mathematics | the derivations of [AOAC](aoac_model.py) and [SADLE](sadle_model.py) |
 # | see the papers' tables remade | those of [AOAC](aoac_tables.py) and [SADLE](sadle_tables.py) |
-# | weigh the evidence | [Verdicts](verdicts.py) |
+# | choose a method | [Leaderboard](leaderboard.py) |
 # | classify your own pictures | [The guide](guide.py), which needs no programming |
 # | try other data or settings | [Running the book](../book/rerunning.md) |
 # | add a method | [Contributing](../book/contributing.md) |

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # Leaderboard
 #
-# Which method should you use, and what does it cost?
+# Which method should you use?
 
 # %% tags=["parameters"]
 dataset = "auto"  # the parameters act on the live runs, in "Try it on other data"
@@ -23,7 +23,7 @@ from book.experiments.results import ORIGIN, published, select
 from book.experiments.studies.comparison import TRANSDUCTIVE, comparison, sentences
 from book.experiments.studies.default_method import refinement
 from book.support.prose import count, listed, number
-from book.support.ranking import grounds, in_order, leads_plot, ranking
+from book.support.ranking import in_order, lead, leads_plot, ranking
 from book.support.reporting import (
     basis,
     benchmarks,
@@ -31,23 +31,11 @@ from book.support.reporting import (
     headed,
     sources,
 )
-from book.support.tables import Table, method_label, side_by_side
+from book.support.tables import BLANK, Table, method_label, side_by_side
 from book.support.theme import plain, say, show, use_style
 from zsl.methods import DEFAULT_METHOD
 
 use_style()
-
-# %% [markdown]
-# ## How methods are compared
-#
-# Every method gets the same image features and class attributes, and is tuned on held-out seen
-# classes. [The default method](default_method.py), KernelMeans, has recipes of its own and
-# tunes on several folds of classes. The others choose among the same recipes, on the split's own
-# validation classes where it has some. [Comparators](comparators.py) describes them.
-#
-# A *lead* is one method's accuracy less another's, taken class by class and seed by seed. It is
-# *clear* if its 95% [interval](verdicts.py) is above 0, and *within noise* if the interval holds 0.
-# Glyphs appear in the tables, but do not count toward the ranking.
 
 # %% tags=["hide-input"]
 lab = Lab(dataset, root, features, split, seed, classes, full, tuple(methods.split()))
@@ -73,32 +61,49 @@ def tabulate(rows, name, caption, best="max", **layout):
 def plot_leads(metric, measure):
     show(
         leads_plot(ranked, leader, metric),
-        f"The lead of {leader_name} in {measure}, with 95% intervals, {basis(ranked)}. A line "
-        "that crosses 0 is within noise.",
+        f"The lead of {leader_name} in {measure}, with 95% intervals, {basis(ranked)}. Where a "
+        "line crosses 0, the lead is within the noise.",
         alt=f"Intervals of the leader's gain in {measure} over each method, on each feature set.",
     )
 
 
 # %% [markdown]
-# ## Unseen classes only
+# ## The ranking
 #
-# *ZSL accuracy* is the mean accuracy of the unseen classes, when only they are candidates.
+# *ZSL accuracy* is the mean accuracy of the unseen classes, when only they are candidates. *H* is
+# the harmonic mean of the accuracies on seen and on unseen classes, when all are candidates. The
+# time is that of one whole evaluation on one thread: the search, the refit and the test. The runs
+# shared their machine, so read it to a factor of two.
+#
+# Every method gets the same features and attributes, is tuned on held-out seen classes, and gets
+# [an offset against its bias toward seen classes](calibration.py).
+# [The default method](default_method.py), KernelMeans, has its own preprocessing and tunes on
+# several folds of classes. The [others](comparators.py) use the split's own validation classes
+# where it has some.
+
+# %%
+HEADINGS = {"zsl": "ZSL accuracy", "harmonic": "H", "seconds": "processor seconds"}
+by_set = headed(ranked, HEADINGS).pivot_table("value", ["metric", "method"], ORIGIN, sort=False)
+means = by_set.mean(axis=1, skipna=False).unstack("metric", sort=False).reindex(order)
+means = means.rename_axis(columns=None)
+Table(
+    means.map(number, na_action="ignore").fillna(BLANK).rename(index=method_label),
+    "leaderboard",
+    f"Means over the feature sets, {ranked['kind'].iloc[0]}. Accuracies are in per cent, on the "
+    f"{ranked['split'].iloc[0]} split.",
+)
 
 # %% tags=["hide-input"]
 plot_leads("zsl", "ZSL accuracy")
+
+# %% folded="ZSL accuracy on each feature set"
 tabulate(
     in_order(select(recorded, metric="zsl"), order),
     "leaderboard-zsl",
     "ZSL accuracy (%) on the proposed split, with its deviation over seeds. The best is in bold.",
 )
 
-# %% [markdown]
-# ## Seen and unseen classes together
-#
-# With all classes as candidates, *H* is the harmonic mean of the accuracies on seen and on unseen
-# classes. Every method gets [an offset against its bias toward seen classes](calibration.py).
-
-# %% tags=["hide-input"]
+# %% folded="H on each feature set"
 if len(select(ranked, metric="harmonic")):
     plot_leads("harmonic", "H")
     tabulate(
@@ -107,14 +112,7 @@ if len(select(ranked, metric="harmonic")):
         "H (%) on the proposed split, with its deviation over seeds. The best is in bold.",
     )
 
-# %% [markdown]
-# ## Time
-#
-# This is the processor time of one whole evaluation on one thread: the search, the refit and the
-# test. It depends on the size of a method's grid as well as on the method. The runs shared their
-# machine, so read it to a factor of two.
-
-# %% tags=["hide-input"]
+# %% folded="the times on each feature set"
 tabulate(
     in_order(select(recorded, metric="seconds"), order),
     "leaderboard-seconds",
@@ -126,10 +124,10 @@ tabulate(
 # ## Transductive methods
 #
 # These also learn from the unlabelled test images, so **they are not ranked with the others**. SMS
-# and DSR are our [reconstructions](comparators.py). [Refinement](refinement.py) is a step that
-# follows a fitted model.
+# and DSR are our [reconstructions](comparators.py#sms-and-dsr-two-transductive-reconstructions).
+# [Refinement](refinement.py) is a step that follows a fitted model.
 
-# %% tags=["hide-input"]
+# %% folded="the transductive methods"
 refined = select(refinement.recorded(), method=DEFAULT_METHOD, variant="transductive")
 refined = refined.assign(method=f"{method_label(DEFAULT_METHOD)}, refined (transductive)")
 transductive = benchmarks(pd.concat([refined, select(rows, method=TRANSDUCTIVE)]))
@@ -148,7 +146,7 @@ tabulate(
 # each class's own photographs**, the unseen classes' included. They can say what those very
 # photographs show, so results with them are kept apart from results with attributes.
 
-# %% tags=["hide-input"]
+# %% folded="the results with sentences"
 with_sentences = sentences.recorded()
 same_runs = with_sentences[[*ORIGIN, "method"]].drop_duplicates()
 with_attributes = same_runs.merge(recorded)
@@ -175,12 +173,13 @@ if changes:
 # ## Generative methods
 #
 # Later work generates training examples for the unseen classes, and fits an ordinary classifier to
-# them. We measure one of that family, [CADA-VAE](comparators.py), on a far shorter schedule than
-# its authors', which may understate it. The other figures are second-hand, as tabulated by
+# them. We measure one of that family,
+# [CADA-VAE](comparators.py#cada-vae-generating-codes-for-unseen-classes), on a far shorter schedule
+# than its authors', which may understate it. The other figures are second-hand, as tabulated by
 # {cite:t}`scfa_tables`. They use ResNet-101 features {cite:p}`narayan2020tfvaegan` and ours do not,
 # so **compare only within a column**.
 
-# %% tags=["hide-input"]
+# %% folded="the generative methods"
 quoted = published("Generative methods")
 ours = select(recorded, method=["cadavae", leader], dataset=list(quoted["dataset"]))
 tabulate(
@@ -198,7 +197,7 @@ tabulate(
 # classes while our designs were developed. With [these cautions](verdicts.py#limits-of-the-rule),
 # it plays no part in the recommendation.
 
-# %% tags=["hide-input"]
+# %% folded="the results on the standard split"
 standard = select(comparison.recorded(), split="standard", metric="zsl")
 standard = standard[~standard["method"].isin(TRANSDUCTIVE)]
 tabulate(
@@ -213,7 +212,7 @@ tabulate(
 # [Rerun this page](../book/rerunning.md) with your own `dataset` and `methods`. To put a method of
 # your own into the tables above, [record it](../book/recording.md).
 
-# %% tags=["hide-input"]
+# %% folded="the live runs"
 check_above_chance(lab, select(live, method=ranking(live, "zsl")[0]))
 tabulate(
     headed(live, ZSL_AND_H),
@@ -229,9 +228,9 @@ say(sources(lab, "comparison", "sentences", "refinement"))
 # %% tags=["answer"]
 default = ", the package's default" if leader == DEFAULT_METHOD else ""
 say(
-    f"**Use {leader_name}**{default}. Of {count(len(order), 'method')} that see no test image "
-    f"before they predict, it has the best mean accuracy on unseen classes ({basis(ranked)}).\n\n"
-    f"{grounds(ranked, leader)}\n\n"
+    f"**Use {leader_name}**{default}. Of {count(len(order), 'method')} that never see a test image "
+    "in training, it has the best mean accuracy on unseen classes. It "
+    f"{lead(ranked, leader, 'zsl')}.\n\n"
     "One caution: we designed the default method on these data sets' training classes, from "
     "[a starting point](default_method.py) that had been scored on their test classes. Most "
     "rivals got only a grid of settings."

@@ -211,7 +211,7 @@ figure, parts = panels(gains, "gain (points)", "", sharey=True)
 for axes, part in parts:
     order = gains["variant"].unique()
     bars = {"hue": "metric", "order": order, "errorbar": "se", "err_kws": {"linewidth": 1}}
-    sns.barplot(part, x="value", y="variant", ax=axes, **bars)
+    sns.barplot(part, x="value", y="variant", hue_order=gains["metric"].unique(), ax=axes, **bars)
     axes.axvline(0, color=GREY)
 one_legend(figure)
 show(

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # SADLE's ablations
 #
-# Which parts of SADLE earn their place?
+# Which parts of SADLE raise its accuracy?
 
 # %% tags=["parameters"]
 dataset = "auto"
@@ -22,25 +22,21 @@ from book.experiments.lab import Lab
 from book.experiments.results import per_class, provenance, published, select
 from book.experiments.studies import sadle_tables as study
 from book.support.figures import literal, one_legend, panels
-from book.support.findings import conclusions, gains_plot
+from book.support.findings import conclusions, gains_plot, stands
+from book.support.marks import MARKS, marks
 from book.support.names import data_name
-from book.support.preprocessing_gain import sadle_gain
-from book.support.prose import listed, share, span
-from book.support.reporting import benchmarks, chance, check_above_chance, sources
-from book.support.tables import Table, labelled, side_by_side
+from book.support.prose import listed, share
+from book.support.reporting import benchmarks, chance, check_above_chance, quotable, sources
+from book.support.tables import Table, labelled, preprocessed, side_by_side
 from book.support.theme import PALETTE, WIDTH, plain, say, show, use_style
 
 use_style()
 
 # %% tags=["answer"]
+classifier, _, alignment, *_ = claims.TERMS
 say(
-    "We remove one loss at a time, and judge the change in accuracy on unseen classes by "
-    f"[the book's rule](verdicts.py).\n\n{conclusions(claims.TERMS)}"
-)
-show(
-    gains_plot(claims.TERMS),
-    "What each loss adds, with 95% intervals. Recorded, standard split, with our preprocessing.",
-    alt="Intervals of the gain from the classifier, alignment, reconstruction and embedding.",
+    "We remove one of SADLE's losses at a time. The claim that the classifier loss raises accuracy "
+    f"{stands(classifier)}, and the same claim for the alignment loss {stands(alignment)}."
 )
 
 # %% [markdown]
@@ -59,11 +55,10 @@ show(
 # The first four rows below are the paper's. It never removes reconstruction or the embedding, so we
 # add those rows. We also add the plain *autoencoder*, which rebuilds the image itself.
 #
-# The full model is tuned once for each feature set. Every row keeps those settings, but **chooses
-# its own stopping point and weight of reconstruction**, on held-out seen classes. The full model
-# does so too, and can therefore differ from [Table 2](sadle_tables.py). The other weights stay
-# fixed, and a loss with a small weight has little effect to lose. Live runs are narrow and choose
-# nothing, unless `full` is set.
+# All our runs have our preprocessing. The full model is tuned once for each feature set. Every row
+# keeps those settings, but chooses its own stopping point and weight of reconstruction on held-out
+# seen classes, so the full model can differ from [Table 2](sadle_tables.py#sadle-table-2). Live
+# runs use narrow networks and are not tuned, unless `full` is set.
 
 # %% tags=["hide-input"]
 WORDS = {
@@ -98,50 +93,48 @@ accuracy = select(losses, metric="zsl")
 check_above_chance(lab, select(accuracy, variant=study.FULL))
 
 # %%
-say(f"**Our columns have our preprocessing,** which is not the paper's. {sadle_gain()}")
-
-# %%
 quoted = published("SADLE Table 4")
 Table(
-    by_model(pd.concat([quoted, accuracy])),
+    preprocessed(by_model(pd.concat([quoted, accuracy]))),
     "sadle-table-4",
     f"Mean accuracy over unseen classes (%), with the deviation over three seeds. {splits}",
 )
 
-# %% tags=["remove-input"]
-paper = quoted.pivot_table("value", "dataset", "variant")
-contrasts = [
-    (study.NO_ALIGNMENT, study.NEITHER),
-    (study.FULL, study.NO_ALIGNMENT),
-    (study.NO_CLASSIFIER, study.NEITHER),
-]
-classifier, beside, without = (span(paper[kept] - paper[less], "+.1f") for kept, less in contrasts)
-say(
-    "We test the classifier by the paper's own contrast: *no alignment* against *no classifier, no "
-    f"alignment*. Its published gain is {classifier} points. Alignment is tested twice. The paper "
-    f"has it add {beside} points with the classifier, and {without} without."
+# %% [markdown]
+# ### What each loss adds
+#
+# As the paper does, we add the classifier to a model that has neither it nor alignment, and then
+# add alignment. We also add the two in the other order. A loss with a small weight has little
+# effect to lose.
+
+# %%
+show(
+    gains_plot(claims.TERMS),
+    "The recorded gain from each loss, with 95% intervals.",
+    alt="Intervals of the gain from the classifier, alignment, reconstruction and embedding.",
 )
 
 # %% [markdown]
 # ## Without the classifier, training can collapse
 #
 # If every code and every embedded prototype is zero, the embedding and alignment losses are zero
-# too. [The classifier resists that](sadle_training.py). Without it only reconstruction does, and
-# the full model's weight $\alpha_1$ can be too small. The prototypes then draw together, and
-# accuracy can fall to chance or below it. A gain over such a run would measure the collapse, and
-# not what the classifier teaches. Shrinking explains a fall to chance; we have not established why
-# a run can end below it.
+# too. [The classifier resists that](sadle_training.py#what-prevents-a-trivial-solution). Without it
+# only reconstruction does, and if its weight $\alpha_1$ is too small, the prototypes draw together
+# and accuracy falls to chance. (Some runs end below chance, and we do not know why.) That is why
+# each row of Table 4 chooses its own $\alpha_1$.
 #
 # Here the classifier is removed, and $\alpha_1$ takes each value that an ablation may choose. The
 # *spread* is the root mean square distance of the embedded prototypes from their mean.
 
 # %%
 collapse = labelled(runs(study.sadle_collapse))
+sets = collapse["source"].str.removesuffix(" (ours, recorded)")
 figure, (left, right) = plt.subplots(1, 2, figsize=(WIDTH, 3.9))
-for (source, part), colour in zip(collapse.groupby("source", sort=False), PALETTE, strict=False):
+for name, (colour, marker) in marks(sets).items():
+    part = collapse[sets == name]
     for axes, metric in ((left, "zsl"), (right, "spread")):
         line = select(part, metric=metric)
-        axes.plot(line["x"], line["value"], "o-", color=colour, label=literal(source))
+        axes.plot(line["x"], line["value"], marker=marker, color=colour, label=literal(name))
     left.axhline(chance(select(part, metric="zsl")).iloc[0], color=colour, ls=":", lw=1)
 left.set(xscale="log", xlabel="Weight of reconstruction, $\\alpha_1$", ylabel="Accuracy (%)")
 right.set(xscale="log", xlabel=left.get_xlabel(), ylabel="Spread of the prototypes")
@@ -150,34 +143,22 @@ right.set_ylim(0, 3 * select(collapse, metric="spread")["value"].max() + 1e-3)
 figure.legend(handles=right.lines, loc="outside upper center", ncols=2, frameon=False, fontsize=9)
 show(
     figure,
-    "SADLE without its classifier, on held-out seen classes. Dotted lines are chance, and the "
-    f"full model's default weight is {study.ALPHA1[0]:g}.",
+    "SADLE without its classifier, on held-out seen classes; recorded unless marked. Dotted lines "
+    f"are chance, and the full model's default weight is {study.ALPHA1[0]:g}.",
     alt="Validation accuracy and the spread of the prototypes against the weight of "
     "reconstruction, with a line for each feature set.",
 )
 
 # %% tags=["remove-input"]
-lines = []
-for weight, part in collapse.groupby("x"):
-    scored, spread = (select(part, metric=metric) for metric in ("zsl", "spread"))
-    times = scored["value"] / chance(scored)
-    below = f" It is below chance on {listed(map(plain, scored['source'][times < 1]))}."
-    lines.append(
-        f"- At $\\alpha_1 = {weight:g}$ the spread is {span(spread['value'], '.3g')}, and accuracy "
-        f"is {span(times)} times chance.{below if (times < 1).any() else ''}"
-    )
 fallen = labelled(accuracy[accuracy["value"] < 2 * chance(accuracy)])
 where = [
     f"{listed(f'*{WORDS[variant]}*' for variant in part['variant'].unique())} on {plain(source)}"
     for source, part in fallen.groupby("source", sort=False)
 ]
-remaining = f"These entries of Table 4 include a run under twice chance: {'; '.join(where)}."
-say("\n".join(lines) + "\n\n" + (remaining if where else "Table 4 has no run under twice chance."))
+remaining = f"In Table 4, a run scores less than twice chance for {'; '.join(where)}."
+say(remaining if where else "Every run in Table 4 scores at least twice chance.")
 
-# %% [markdown]
-# These are the settings that the recorded runs chose.
-
-# %%
+# %% folded="the settings that the recorded runs chose"
 chosen = select(provenance("sadle_losses"), seed=0).query("dataset != 'glyphs'")
 shared = {"beta": "penalty", "metric": "score", "max_steps": "steps", "preprocess": "preprocessing"}
 columns = {}
@@ -204,7 +185,7 @@ within = select(losses, metric="within", variant=[study.FULL, study.AUTOENCODER]
 Table(by_model(within), "sadle-variance", f"Within-class variance, in % of the total. {splits}")
 
 # %%
-say(f"Against the autoencoder:\n\n{conclusions(claims.CLASS_ENCODER)}")
+say(conclusions(claims.CLASS_ENCODER[::-1]))
 
 # %% [markdown]
 # ## SADLE Figure 2
@@ -243,9 +224,9 @@ separation = select(maps, metric="silhouette")
 Table(by_model(separation, digits=3), "sadle-silhouette", "Silhouette, first seed.")
 
 # %% tags=["remove-input"]
-wide = separation.pivot_table("value", "source", "variant")
+wide = quotable(separation).pivot_table("value", "source", "variant").round(3)
 better = (wide[study.FULL] > wide[study.NO_CLASSIFIER]).sum()
-say(f"The classifier raises the silhouette in {share(better, len(wide), 'column')}.")
+say(f"The classifier raises the silhouette on {share(better, len(wide), 'feature set')}.")
 
 # %% [markdown]
 # ## SADLE Figure 3
@@ -257,8 +238,9 @@ say(f"The classifier raises the silhouette in {share(better, len(wide), 'column'
 # %% tags=["hide-input"]
 sizes = runs(study.latent_size, lab.full)
 figure, parts = panels(select(sizes, metric="zsl"), "Latent size", "Accuracy (%)", height=1.9)
+colour, marker = MARKS["SADLE"]
 for axes, part in parts:
-    sns.lineplot(part, x="x", y="value", errorbar="sd", marker="o", ax=axes)
+    sns.lineplot(part, x="x", y="value", errorbar="sd", color=colour, marker=marker, ax=axes)
     middle, ticks = part["value"].mean(), part["x"].unique()
     reach = max(6, 1.2 * (part["value"] - middle).abs().max())
     axes.set(xscale="log", ylim=(middle - reach, middle + reach))
@@ -273,8 +255,9 @@ show(
 
 # %%
 say(
-    f"We take *hardly* to mean that no size moves accuracy by {claims.NEGLIGIBLE:g} points from "
-    f"that at the paper's size:\n\n{conclusions(claims.LATENT)}"
+    f"We take *unaffected* to mean that no size changes accuracy by {claims.NEGLIGIBLE:g} points "
+    "or more. The table gives the change from the paper's size to the size that decides the "
+    "verdict, so a negative gain is a drop.\n\n" + conclusions(claims.LATENT)
 )
 
 # %%

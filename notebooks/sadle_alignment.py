@@ -46,7 +46,7 @@ from book.experiments.lab import Lab
 from book.experiments.results import select
 from book.experiments.studies.sadle_variants import MEANS, sadle_means
 from book.experiments.verdicts import Claim
-from book.support.findings import conclusions, gains_plot
+from book.support.findings import conclusions
 from book.support.latent import OpenSADLE, agree, gradient
 from book.support.reporting import check_above_chance, sources
 from book.support.tables import Table, side_by_side
@@ -227,9 +227,8 @@ check_above_chance(lab, accuracy)
 Table(
     side_by_side(accuracy, index="variant").rename_axis("means"),
     "sadle-means",
-    "Mean accuracy over validation classes (%), with the deviation over seeds. Recorded columns "
-    f"use the paper's architecture and the proposed split; the live one, the {lab.data().split} "
-    "split.",
+    "Mean accuracy over validation classes (%), with the deviation over seeds. Recorded runs "
+    "have the paper's layer sizes and the proposed split.",
 )
 
 # %% tags=["hide-input"]
@@ -238,14 +237,7 @@ claims = [
     Claim("The gradient through the means helps", default, [detached], asked_by="book"),
     Claim("Running means beat batch means", default, [batch], asked_by="book"),
 ]
-show(
-    gains_plot(claims),
-    "The default's gains, with 95% intervals. Recorded: validation classes, proposed split.",
-    alt="Intervals of the gain of running means over detached and batch means, by feature set.",
-)
-
-# %%
-say(f"By [the book's rule](verdicts.py):\n\n{conclusions(claims)}")
+say(conclusions(claims))
 
 # %% [markdown]
 # ## Exercises

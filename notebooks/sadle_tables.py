@@ -23,13 +23,13 @@ from book.experiments.results import published, recorded, select
 from book.experiments.studies.comparison import TABLE_2, TABLE_3, as_printed, comparison
 from book.experiments.studies.sadle_tables import AUTOENCODER
 from book.support.figures import one_legend, panels
-from book.support.findings import conclusions, gains_plot
+from book.support.findings import conclusions, gains_plot, stands
 from book.support.names import DATASETS
-from book.support.preprocessing_gain import gains, sadle_gain
+from book.support.preprocessing_gain import gains
 from book.support.prose import share
 from book.support.reporting import benchmarks, check_above_chance, headed, sources
-from book.support.tables import BLANK, NOT_RECORDED, Table, side_by_side
-from book.support.theme import say, show, use_style
+from book.support.tables import Table, preprocessed, side_by_side
+from book.support.theme import GREY, say, show, use_style
 
 use_style()
 
@@ -43,38 +43,40 @@ def runs(study, **wanted):
 
 # %% tags=["answer"]
 leading, class_encoder = claims.ZERO_SHOT[:3], claims.ZERO_SHOT[3:]
+in_h, in_h_stored = claims.GENERALISED
 say(
-    "Each gain is over the rival that decides the verdict, by [the book's rule](verdicts.py). H "
-    "measures accuracy when seen classes are candidates too.\n\n"
-    f"{conclusions([*leading, *claims.GENERALISED])}\n\n{sadle_gain()}"
-)
-show(
-    gains_plot([*leading, *claims.GENERALISED]),
-    "SADLE's gains, with 95% intervals. Recorded; H is on the proposed split, and the rest on the "
-    "standard split.",
-    alt="Intervals of SADLE's gain over its deciding rival, with and without our preprocessing.",
+    f"The claim that SADLE is the most accurate on unseen classes {stands(leading[0])} with our "
+    f"preprocessing, and {stands(leading[1])} without it. When seen classes are candidates too, "
+    f"its claimed lead {stands(in_h)} with our preprocessing, and {stands(in_h_stored)} without it."
 )
 
 # %% [markdown]
-# ## How to read the tables
+# ## Is the lead real?
 #
 # {cite:t}`gune2018sadle` quote [their comparators](comparators.py) from other papers, each with its
-# own features and tuning. Within one of our columns, every method has the same features, and is
-# tuned on the same held-out seen classes. Our features are not the paper's, so compare the order of
-# the methods across columns, and not their level. We keep two kinds of run apart:
+# own features and tuning. We give every method the same features and tune it on the same held-out
+# seen classes, in two ways:
 #
 # - **On stored features**, a method gets the features and descriptions as the files hold them, with
 #   only the scaling that belongs to the method itself. These runs have one seed.
 # - **With our preprocessing**, the search also centres and rescales both, for every method alike.
-#   That step is not the paper's. A $\pm$ is the standard deviation over three seeds.
+#   That step is not the paper's. These runs have three seeds, and a $\pm$ is their deviation.
 #
 # SADLE has the paper's layer sizes. Its [loss weights](sadle_training.py) were chosen with our
-# preprocessing. On stored features, our weight of alignment can shrink every code to zero, so the
-# search there also tries a smaller one, and training twice as long. Accuracies are means over
-# classes, in per cent, and bold marks a column's best. The *standard* and *proposed* splits are
-# [two choices of unseen classes](../book/data.md).
-# A data set whose features we lack has only published columns; `zsl fetch` and then `make results`
-# add ours.
+# preprocessing, so on stored features the search also tries a smaller weight of alignment, and
+# training twice as long.
+
+# %%
+show(
+    gains_plot([*leading, *claims.GENERALISED]),
+    "SADLE's recorded gain over the rival that decides each verdict, with 95% intervals. H is the "
+    "harmonic mean of the accuracies on seen and unseen classes.",
+    alt="Intervals of SADLE's gain over its deciding rival, with and without our preprocessing.",
+)
+
+# %% [markdown]
+# The tables below give the mean accuracy over classes, in per cent. Our features are not the
+# paper's, so compare the order of the methods across columns, and not their level.
 #
 # ## SADLE Table 1
 #
@@ -83,7 +85,7 @@ show(
 
 # %%
 sizes = pd.concat([published("SADLE Table 1"), runs("dataset_sizes")])
-table = side_by_side(sizes, "metric", digits=0).replace(NOT_RECORDED, BLANK)
+table = side_by_side(sizes, "metric", digits=0)
 short = {"seen classes": "seen", "unseen classes": "unseen", "feature dimensions": "features"}
 table = table.rename(index=short).rename_axis(None).T
 Table(table, "sadle-table-1", "Numbers of seen, unseen and all classes, and the data's sizes.")
@@ -110,9 +112,9 @@ if len(both):
 #
 # ### With attributes
 #
-# First the paper's figures, beside ours on stored features. Our DSR is only
-# [a reconstruction](comparators.py), so it has no such run, and neither has the autoencoder. DSR is
-# *transductive*: it learns from the unlabelled test images, which the paper does not mark.
+# The first table sets the paper's figures beside ours on stored features, and the second has our
+# preprocessing. We ran DSR and the autoencoder only with it. DSR is *transductive*: it learns from
+# the unlabelled test images, so it does not count as a rival.
 
 
 # %%
@@ -133,28 +135,25 @@ rows = pd.concat([select(quoted, semantics="attributes"), runs("as_printed", **t
 Table(
     side_by_side(named(rows)),
     "sadle-table-2-attributes",
-    "Accuracy with attributes, standard split. Ours are on stored features.",
+    "Accuracy with attributes, standard split. Ours are on stored features. The best is in bold.",
     best="max",
 )
-
-# %% [markdown]
-# The same methods with our preprocessing:
 
 # %%
 rows = pd.concat([runs("comparison", **table_2), runs("sadle_autoencoder", semantics="attributes")])
 Table(
-    side_by_side(named(rows)),
+    preprocessed(side_by_side(named(rows))),
     "sadle-table-2-preprocessed",
     "Accuracy with attributes and our preprocessing, standard split.",
     best="max",
 )
 
-# %% tags=["hide-input"]
+# %% folded="what our preprocessing adds to each method"
 added = select(gains("standard"), method=table_2["method"])
 if len(added):
     figure, parts = panels(added, "Gain (points)", "", height=2.7, sharex=True)
     for axes, part in parts:
-        sns.barplot(part, x="value", y="method", errorbar=None, ax=axes)
+        sns.barplot(part, x="value", y="method", errorbar=None, color=GREY, ax=axes)
     one_legend(figure)
     show(
         figure,
@@ -166,25 +165,28 @@ if len(added):
 # ### With word vectors
 #
 # Ours are Wikipedia2Vec vectors of the class names, not the paper's word2vec. In the published
-# column for the birds, SPLE uses kernelised prototypes, and ALE other vectors than the rest. **Our
-# columns have our preprocessing**; we have no run of word vectors on stored features.
+# column for the birds, SPLE uses kernelised prototypes, and ALE other vectors than the rest.
 
 # %%
 autoencoder = runs("sadle_autoencoder", semantics="words")
 rows = pd.concat([select(quoted, semantics="words"), runs("word_vectors"), autoencoder])
 Table(
-    side_by_side(named(rows)),
+    preprocessed(side_by_side(named(rows))),
     "sadle-table-2-words",
-    f"Accuracy with word vectors, standard split. Ours have our preprocessing. {sadle_gain()}",
+    "Accuracy with word vectors, standard split. Ours have our preprocessing.",
     best="max",
 )
 
+# %%
+say(conclusions(claims.SEMANTICS[:1]))
+
 # %% [markdown]
-# Both halves of the table also compare the class-encoder with the autoencoder, and one half can be
-# compared with the other. [The ablations](sadle_ablations.py) retune the autoencoder further.
+# ### Does the class-encoder help?
+#
+# The last two tables also compare the class-encoder with the autoencoder.
 
 # %%
-say(conclusions([*class_encoder, claims.SEMANTICS[0]]))
+say(conclusions(class_encoder))
 
 # %% [markdown]
 # ## SADLE Table 3
@@ -196,20 +198,33 @@ say(conclusions([*class_encoder, claims.SEMANTICS[0]]))
 # %%
 table_3 = {"split": "proposed", "method": (*TABLE_3, "sadle")}
 measures = {"plain_seen": "S", "plain_unseen": "U", "plain_harmonic": "H"}
-rows = headed(pd.concat([published("SADLE Table 3"), runs("as_printed", **table_3)]), measures)
+stored = headed(pd.concat([published("SADLE Table 3"), runs("as_printed", **table_3)]), measures)
 Table(
-    side_by_side(rows, inner="metric"),
+    side_by_side(select(stored, metric="H")),
+    "sadle-table-3-h",
+    "H on the proposed split. Ours are on stored features. The best is in bold.",
+    best="max",
+)
+
+# %%
+rescaled = headed(runs("comparison", **table_3), measures)
+Table(
+    preprocessed(side_by_side(select(rescaled, metric="H"))),
+    "sadle-table-3-h-preprocessed",
+    "H on the proposed split, with our preprocessing.",
+    best="max",
+)
+
+# %% folded="the whole of Table 3, with S and U"
+Table(
+    side_by_side(stored, inner="metric"),
     "sadle-table-3",
     "Accuracy among all classes, proposed split. Ours are on stored features.",
 )
 
-# %%
-say(sadle_gain("proposed", "plain_harmonic", "H"))
-say("Here is every method with our preprocessing:")
-
-# %%
+# %% folded="S and U with our preprocessing"
 Table(
-    side_by_side(headed(runs("comparison", **table_3), measures), inner="metric"),
+    preprocessed(side_by_side(rescaled, inner="metric")),
     "sadle-table-3-preprocessed",
     "Accuracy among all classes with our preprocessing, proposed split.",
 )
@@ -217,39 +232,33 @@ Table(
 # %% [markdown]
 # ## SADLE Table 5
 #
-# Attributes and word vectors together. They are either *concatenated* (the paper's CT) or *fused*
+# Here attributes and word vectors are used together. They are *concatenated* (CT), or *fused*
 # (FS): each passes through its own tanh layer and the results are added, as in DEM. In the
 # published column for the birds, DEM uses sentence descriptions. Our AMP builds one graph from the
 # concatenated descriptions. Table 4 is with [the ablations](sadle_ablations.py).
 
 # %%
-say(f"**Our columns have our preprocessing.** {sadle_gain()}")
-
-# %%
 rows = pd.concat([published("SADLE Table 5"), runs("joined_semantics")])
 Table(
-    side_by_side(named(rows)),
+    preprocessed(side_by_side(named(rows))),
     "sadle-table-5",
     "Accuracy with attributes and word vectors, standard split. Ours have our preprocessing.",
     best="max",
 )
 
 # %%
-say(f"Against SADLE with attributes alone:\n\n{conclusions(claims.SEMANTICS[1:])}")
+say(f"We compare both with SADLE on attributes alone.\n\n{conclusions(claims.SEMANTICS[1:])}")
 
 # %% [markdown]
 # ## A few methods, live
 #
-# The tables above are recorded. This runs the code behind them now, for the parameter `methods`.
+# The tables above are recorded. This section runs the same code now, for the chosen `methods`.
 # Unless `full` is set, the runs are untuned and the networks narrow, so they rank nothing.
 
-# %%
+# %% folded="the live runs"
 lab = Lab(dataset, root, features, split, seed, classes, full, tuple(methods.split(",")))
-stored, preprocessed = as_printed.live(lab), comparison.live(lab)
-check_above_chance(lab, preprocessed)
-
-# %%
-inputs = {"stored features": stored, "our preprocessing": preprocessed}
+inputs = {"stored features": as_printed.live(lab), "our preprocessing": comparison.live(lab)}
+check_above_chance(lab, inputs["our preprocessing"])
 rows = pd.concat([part.assign(inputs=name) for name, part in inputs.items()])
 Table(
     side_by_side(select(rows, metric="zsl"), inner="inputs"),

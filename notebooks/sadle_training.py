@@ -5,9 +5,7 @@
 
 # %% [markdown]
 # {cite:t}`gune2018sadle` give the layer sizes, the optimiser, its learning rate and the batch size.
-# They leave open the weights of the losses, the scaling of the inputs and the length of training,
-# and we know of no public code. Our results are therefore those of one reading of the paper. The
-# weights matter for a reason that we derive below: alignment alone would shrink every code to zero.
+# We know of no public code, so our results are those of one reading of the paper.
 #
 # There are $N$ training images in $s$ seen classes. An image's code is $h = \max(0, Wx)$, and
 # $\phi$ maps the prototypes, which describe the classes, to the same *latent* space. The last two
@@ -195,8 +193,9 @@ say(
 
 # %% [markdown]
 # The defaults were chosen on held-out seen classes, the *validation* classes of the proposed
-# splits. The paper tunes $\alpha_1$ to $\alpha_4$ for each data set. We keep one set, since each
-# further setting costs a whole run; pass `space` to `zsl.tune` to search them.
+# splits. The paper tunes $\alpha_1$ to $\alpha_4$ for each data set. We keep them fixed, since each
+# further setting costs a whole run. There are two exceptions: the runs on stored features search
+# $\alpha_3$, and the ablations search $\alpha_1$. Pass `space` to `zsl.tune` to search any of them.
 #
 # The next table changes one choice at a time and retunes nothing. It is scored on those same
 # validation classes, so it flatters the defaults.
@@ -210,19 +209,19 @@ check_above_chance(lab, select(accuracy, variant=DEFAULTS))
 Table(
     side_by_side(accuracy, index="variant").rename_axis("choice"),
     "sadle-choices",
-    "Mean accuracy over validation classes (%), with one seed. Recorded columns use the paper's "
-    f"architecture and the proposed split; the live one, the {lab.data().split} split.",
+    "Mean accuracy over validation classes (%), with one seed. Recorded runs have the paper's "
+    "layer sizes and the proposed split.",
 )
 
 # %% tags=["answer"]
 runs = quotable(accuracy)
 wide = by_origin(runs).pivot_table("value", "variant", "source")
 effects = (wide - wide.loc[DEFAULTS]).drop(DEFAULTS).mean(axis=1).sort_values(key=abs)
-smallest, *_, second, largest = (f"*{name}* ({number(e, '+.1f')})" for name, e in effects.items())
+*_, second, largest = (f"*{name}* ({number(e, '+.1f')} points)" for name, e in effects.items())
 say(
-    f"We changed our defaults one at a time, and scored held-out seen classes ({basis(runs)}). On "
-    f"average, the changes that move accuracy by the most points are {largest} and {second}. The "
-    f"one that moves it least is {smallest}."
+    "The paper leaves the losses' weights, the scaling of the inputs and the length of training "
+    f"open. We changed our choices one at a time ({basis(runs)}). The two changes that move mean "
+    f"accuracy most are {largest} and {second}."
 )
 
 # %% [markdown]

@@ -50,12 +50,12 @@ from book.experiments.studies.sadle_variants import (
     sadle_transductive,
 )
 from book.experiments.verdicts import Claim
-from book.support.findings import conclusions, gains_plot
+from book.support.findings import conclusions, stands
 from book.support.latent import OpenSADLE, agree, gradient
-from book.support.prose import listed, number, share, span
-from book.support.reporting import check_above_chance, sources
+from book.support.prose import share
+from book.support.reporting import check_above_chance, quotable, sources
 from book.support.tables import Table, labelled, side_by_side
-from book.support.theme import GREY, label, plain, say, show, use_style
+from book.support.theme import GREY, label, say, show, use_style
 from zsl.methods.transductive.continuation import fit_transductive, soft_alignment, soft_labels
 
 use_style()
@@ -153,7 +153,7 @@ assert agree(gradient(per_image, phi), gradient(L_SA, phi))
 seen = data.X[data.trainval], data.y[data.trainval], data.prototypes
 options = {"extra_steps": max_steps // 2, "temperature": temperature}
 trained = fit_transductive(model, *seen, unlabelled, candidates, **options)
-assert trained.transductive_ and not hasattr(model, "transductive_")
+assert trained.transductive_ and not model.transductive_
 
 # %% [markdown]
 # Did the prototypes move toward their own images? Only the figure uses the true labels.
@@ -203,7 +203,7 @@ accuracy = select(rows, metric="zsl")
 check_above_chance(lab, accuracy)
 
 # %%
-splits = f"Recorded columns use the proposed split; the live one, the {lab.data().split} split."
+splits = "Recorded runs use the proposed split."
 Table(
     side_by_side(accuracy.sort_values("variant", kind="stable"), "variant").rename_axis("SADLE"),
     "sadle-transductive",
@@ -215,18 +215,17 @@ Table(
 joint = {"experiment": "sadle_transductive", "variant": JOINT}
 rivals = {"the inductive model": INDUCTIVE, "training longer": LONGER, "refinement": REFINED}
 claims = [
-    Claim(f"It beats {name}", joint, [joint | {"variant": rival}], asked_by="book")
+    Claim(f"Our training beats {name}", joint, [joint | {"variant": rival}], asked_by="book")
     for name, rival in rivals.items()
 ]
 say(
-    "[The book's rule](verdicts.py) judges our way of training on unlabelled images. Its rivals "
-    "either never see them, or use them only to refine the scores:\n\n" + conclusions(claims)
+    "Our hypothesis that training on the unlabelled test images improves SADLE "
+    f"{stands(claims[0])}. The hypothesis that it does better than "
+    f"[refinement](refinement.py), which trains nothing, {stands(claims[2])}."
 )
-show(
-    gains_plot(claims),
-    "Gains of training on the unlabelled images, with 95% intervals. Recorded, proposed split.",
-    alt="Intervals of the gain over the inductive model, longer training and refinement.",
-)
+
+# %%
+say(conclusions(claims))
 
 # %% [markdown]
 # ## When candidates have no image
@@ -270,17 +269,15 @@ half = unlabelled[np.isin(data.y[data.test_unseen], present)]
 fits = model, fit_transductive(model, *seen, half, candidates, **options)
 answers = (data.unseen_classes[fit.decision_function(half, candidates).argmax(1)] for fit in fits)
 lost = [1 - np.isin(answer, present).mean() for answer in answers]
-wide = labelled(absent).pivot_table("value", "source", "variant", sort=False)
+wide = labelled(quotable(absent)).pivot_table("value", "source", "variant", sort=False)
 gains, over_refined = (wide[JOINT] - wide[rival] for rival in (INDUCTIVE, REFINED))
-losing = [f"{plain(source)} by {number(-gain)}" for source, gain in gains[gains < 0].items()]
 
 # %%
 say(
     f"Absent candidates win {lost[0]:.0%} of the images before the further training, and "
-    f"{lost[1]:.0%} after it (**live**: {label(data)}). In the table, training changes accuracy by "
-    f"{span(gains, '+.1f')} points. "
-    + (f"It loses on {listed(losing)}. " if losing else "It loses in no column. ")
-    + f"Refinement alone does better in {share((over_refined < 0).sum(), len(wide), 'column')}."
+    f"{lost[1]:.0%} after it (**live**: {label(data)}). In the table, training lowers accuracy "
+    f"on {share((gains < 0).sum(), len(wide), 'feature set')}, and refinement alone does better "
+    f"on {share((over_refined < 0).sum(), len(wide), 'feature set')}."
 )
 
 # %% [markdown]

@@ -21,6 +21,7 @@ from book.experiments.lab import Lab
 from book.experiments.results import published, select
 from book.experiments.studies.selection import FULL, LIVE, score_twice, selection_bias
 from book.support.figures import literal, one_legend
+from book.support.marks import styled
 from book.support.prose import count, listed, number, span
 from book.support.reporting import basis, quotable, sources
 from book.support.tables import Table, labelled
@@ -123,9 +124,9 @@ say(
 
 # %% tags=["hide-input"]
 curves = select(rows, metric="gap")
-sets = curves["source"].map(literal)
+sets = curves["source"].str.removesuffix(" (ours, recorded)").map(literal)
 figure, axes = plt.subplots(figsize=(7, 4.2))
-sns.lineplot(curves, x="x", y="value", hue=sets, style=sets, markers=True, ax=axes)
+sns.lineplot(curves, x="x", y="value", hue=sets, style=sets, ax=axes, **styled(sets))
 one_legend(figure, 2, size=9)
 axes.set(xscale="log", xlabel="Settings tried", ylabel="Mean gap (points)")
 show(

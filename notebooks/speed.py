@@ -31,8 +31,8 @@ use_style()
 # %% tags=["answer"]
 cases = report.timings()
 say(
-    "AOAC needs one pass over the images and one matrix decomposition. Iterations and settings "
-    f"are then cheap. {report.headline(cases)}"
+    "AOAC needs one pass over the images and one matrix decomposition. Further iterations and "
+    f"settings then cost little. {report.headline(cases)}"
 )
 
 # %% tags=["answer"]
@@ -146,16 +146,13 @@ assert close(P @ np.linalg.pinv(P) @ Q, Q)
 # search goes further. It finds the eigenvectors of $XX^\top$, so that each solve is a division, and
 # rotates the validation images once, so that no setting has to rotate back.
 #
-# Prediction has a shortcut of its own. For a linear method it maps the few classes back through
-# the preprocessing, and leaves the many images as they are.
-#
 # ## The benchmark
 #
 # `make bench` times each job beside a plain baseline in one run, with the same inputs and threads
 # and no cache. A short job's time is the best of a few calls. The run fails if results that should
 # agree do not. A command is timed as a whole process, imports and loading included.
 
-# %% tags=["remove-input"]
+# %% folded="each job, its baseline and its ratio"
 described = {
     "AOAC fit": "The baseline is five iterations on SciPy's `solve_sylvester`, with $XX^\\top$ "
     "formed once. The split is the standard one, with at most 80 images a class.",
@@ -164,8 +161,6 @@ described = {
     "its sums once, tries 49 settings, refits and tests. On a small job, imports dominate.",
     "Prediction": "All unseen test images, from raw features. The baseline, `cdist` and `argmin` "
     "in float64, gets them already preprocessed and embedded.",
-    "One prediction": "The same for one image. Embedding is then nearly the whole job, and the "
-    "baseline is spared it, so read our time in the table, not the ratio.",
     "Default, tuned": "The [default method](default_method.py)'s whole search, against one "
     "training run of a network, class normalisation.",
     "SADLE fit": "The baseline is an eager float32 loop with PyTorch's default Adam. Ours "
@@ -182,16 +177,15 @@ described = {
 }
 say(report.jobs(cases, described))
 
-# %% mystnb={"code_prompt_show": "Show each case's times"} tags=["remove-input", "hide-output"]
+# %% folded="the times of each case"
 report.details(cases)
 
 # %% [markdown]
-# ## The commands
-#
-# These have no baseline. Each is a whole process that uses the default method, tuning included, on
+# Some jobs have no fair baseline, so we give only their times. *One prediction* classifies a single
+# feature vector. Each command is a whole process that uses the default method, tuning included, on
 # generated features in a `.npy` file.
 
-# %% tags=["hide-input"]
+# %% folded="the jobs without a baseline"
 report.commands(cases)
 
 # %% [markdown]

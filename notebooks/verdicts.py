@@ -16,70 +16,45 @@ from book.experiments import claims
 from book.experiments.intervals import paired
 from book.experiments.lab import Lab, measured
 from book.experiments.results import per_class, published, select
-from book.experiments.verdicts import FAILS, HOLDS, SAME, UNDECIDED, tally
-from book.support.findings import conclusions, gains_plot, runs_behind
-from book.support.prose import count, listed
-from book.support.theme import label, say, show, use_style
+from book.experiments.verdicts import tally
+from book.support.findings import overview, runs_behind
+from book.support.names import DATASETS
+from book.support.prose import count, listed, number
+from book.support.theme import label, say, use_style
 
 use_style()
 
 # %% tags=["answer"]
-outcomes = list(tally(claims.STATED, runs_behind(claims.STATED))["verdict"])
-wording = {
-    HOLDS: ("holds", "hold"),
-    FAILS: ("does not hold", "do not hold"),
-    SAME: ("shows no difference", "show no difference"),
-    UNDECIDED: ("is undecided", "are undecided"),
-}
-parts = [
-    f"{count(outcomes.count(outcome))} {verbs[outcomes.count(outcome) > 1]}"
-    for outcome, verbs in wording.items()
-    if outcome in outcomes
-]
+outcomes = tally(claims.STATED, runs_behind(claims.STATED))["verdict"].value_counts()
+parts = [f"*{outcome}* for {n}" for outcome, n in outcomes.items()]
 say(
-    f"Of the {count(len(outcomes), 'claim')} that we tested, {listed(parts)}. A verdict speaks of "
-    "*our* features and *our* reading of a method, not of the authors' own runs. It is often "
-    "undecided, because ten or fifty test classes cannot resolve a gain of one point."
+    f"We tested {count(outcomes.sum(), 'claim')}, and our verdict is {listed(parts)}. Each links "
+    "to its evidence. A *gain* is the margin in the claim's favour, in percentage points unless "
+    "marked. There is one for each data set. A negative published gain means that the paper's "
+    "own table goes against the claim."
 )
+say(overview(claims.STATED))
 
 # %% [markdown]
-# ## AOAC's claims
+# A verdict speaks of our features and our reading of a method, not of the authors' own runs. It is
+# often undecided because ten or fifty test classes cannot resolve a gain of one point. Our
+# accuracies have [our preprocessing](aoac_tables.py#what-our-preprocessing-adds), which rescales
+# the features for every method alike. Our SMS is
+# [a reconstruction](comparators.py#sms-and-dsr-two-transductive-reconstructions).
+# The [glossary](../book/glossary.md) explains the other terms.
 #
-# A paper's own claim is in bold, and is tested by its own contrast and protocol. Related runs
-# follow it. Each line links to its evidence; all are **recorded**.
+# ## Related runs
+#
+# These test the same claims in other ways. *Stored features* are those without our preprocessing.
+# SADLE's loss weights were chosen with it, so on stored features we search the weight of alignment
+# afresh. A wider search might do better.
 
-# %%
-say(conclusions(claims.AOAC, ""))
+# %% folded="the related runs"
+others = [*claims.AOAC, *claims.SADLE]
+say(overview([claim for claim in others if claim.asked_by == "related"]))
 
-# %% [markdown]
-# An exact tie with SAE is no loss. AOAC's first update *is* SAE, so where tuning stops AOAC there,
-# the two are one model.
-
-# %%
-show(
-    gains_plot([*claims.AOAC_ACCURACY, *claims.ITERATING]),
-    "AOAC's gains in accuracy, with 95% intervals. Recorded, standard split.",
-    alt="Intervals of AOAC's gain over SAE, RKT and SMS on four feature sets.",
-)
-
-# %% [markdown]
-# ## SADLE's claims
-
-# %%
-say(conclusions(claims.SADLE, ""))
-
-# %% [markdown]
-# SADLE's authors tune its loss weights for each data set. Ours were
-# [chosen with our preprocessing](sadle_training.py), so the runs without it search the weight of
-# alignment afresh. A wider search might do better.
-
-# %%
-show(
-    gains_plot([*claims.ZERO_SHOT, *claims.TERMS, *claims.GENERALISED]),
-    "SADLE's gains, with 95% intervals. Recorded; H is on the proposed split, and the rest on the "
-    "standard split.",
-    alt="Intervals of SADLE's gain over its rivals and over its ablations on four feature sets.",
-)
+# %% folded="our own questions, which the papers do not ask"
+say(overview([claim for claim in others if claim.asked_by == "book"]))
 
 # %% [markdown]
 # ## The rule
@@ -89,13 +64,15 @@ show(
 # 2. The variance of the mean gain is the variance over classes, divided by their number, plus the
 #    variance over seeds, divided by theirs. Student's $t$, with Welch's degrees of freedom, gives a
 #    95% interval. H is split into per-class parts by its two derivatives.
-# 3. A feature set votes **for** if the interval is above 0, and **against** if it is below. It
-#    **ties** if both models score the same on every class, and is otherwise **open**. For a claim
-#    of *no* difference, the interval must lie wholly inside, or wholly outside, a stated margin. A
+# 3. A feature set votes **for** the claim if its interval is above 0, and **against** if it is
+#    below. It **ties** if both models score the same on every class, and otherwise it abstains. A
 #    claim with several rivals must hold against each, and we show the gain that decides.
-# 4. A claim **holds** if at least half of the benchmark feature sets vote for it and none against.
-#    It **does not hold** in the mirror case. There is **no difference** if at least half tie and
-#    the rest are open. Anything else is **undecided**. Glyphs do not vote.
+# 4. A claim **holds** if at least half of the feature sets vote for it and none against. It
+#    **does not hold** if at least half vote against it and none for. There is **no difference** if
+#    at least half tie and the rest abstain. Anything else is **undecided**. Glyphs do not vote.
+#
+# A claim that something hardly matters is judged against a stated margin: the interval must lie
+# wholly inside it, or wholly outside.
 #
 # Here are the first two steps for AOAC against RKT, both tuned live.
 
@@ -110,8 +87,9 @@ assert abs(gain.mean - (runs[0].zsl - runs[1].zsl)) < 0.01
 # %%
 say(
     f"Of {len(gains)} unseen classes, AOAC is better on {count((gains > 0).sum())} and worse on "
-    f"{count((gains < 0).sum())}. Its gain is {gain.mean:+.1f} points, with an interval from "
-    f"{gain.low:+.1f} to {gain.high:+.1f} (**live**: {label(lab.data())})."
+    f"{count((gains < 0).sum())}. Its gain is {number(gain.mean, '+.1f')} points, with an "
+    f"interval from {number(gain.low, '+.1f')} to {number(gain.high, '+.1f')} "
+    f"(**live**: {label(lab.data())})."
 )
 
 # %% [markdown]
@@ -132,7 +110,7 @@ say(
 # ### In AOAC
 #
 # - **Eq. (6) does not minimise Eq. (4).** It has the identity where $QQ^\top$ belongs, so the
-#   objective may rise. [The derivation](aoac_updates.py) corrects it and measures the effect.
+#   objective may rise. [The derivation](aoac_updates.py) corrects it.
 # - **Eq. (8)** takes traces of matrices that are not square. The conclusion survives, because a
 #   transpose keeps the Frobenius norm.
 # - **Eq. (12)** has no unique solution when both of its square matrices are singular.
@@ -143,7 +121,7 @@ say(
 #
 # ### In SADLE
 #
-# These are computed from its own tables.
+# Most of these follow from the paper's own tables.
 
 # %% tags=["remove-input"]
 two, three, four, five = (published(f"SADLE Table {number}") for number in range(2, 6))
@@ -163,12 +141,12 @@ say(
 - Table 4's full model on SUN, {sun["CE, LE, CLFR, SA"]}, is Table 2's *autoencoder*. The
   class-encoder has {value(two, dataset="SUN", variant="CE")} there, so on SUN it loses.
 - The text claims better unseen accuracy on all data sets. Table 3 denies it for
-  {" and ".join(beaten)}.
+  {listed(DATASETS[name] for name in beaten)}.
 - Without the classifier, structure alignment lowers SUN from {sun["CE, LE"]} to
   {sun["CE, LE, SA"]}. The text mentions only its gains.
 - Concatenating word vectors lowers AwA from {value(two, dataset="AWA1", variant="CE")} to
   {value(five, dataset="AWA1", variant="CT")}.
-- Table 1's count of CUB's images [differs from the files'](sadle_tables.py).
+- Table 1's count of CUB's images [differs from the files'](sadle_tables.py#sadle-table-1).
 - The latent size is said to be far below the feature dimension. They are 1000 and 1024.
 - The papers disagree on SAE. AOAC's Table I gives it {sae_in_aoac["AWA1"]} on AwA, trained on
   fewer images, and {sae_in_aoac["CUB"]} on CUB. SADLE's Table 2 has
@@ -180,6 +158,7 @@ say(
 # %% [markdown]
 # ## What the papers leave open
 #
+# :::{dropdown} Our choices for AOAC
 # | Open in AOAC | Our choice |
 # |---|---|
 # | Scaling of features and attributes | Searched; Table I also fixes each recipe in turn |
@@ -191,7 +170,9 @@ say(
 # | Which 80 images are "first" | The order of the feature file |
 # | Accuracy by class or by image | By class; both are recorded |
 # | The data and machine of Table II | Every feature set, on one thread |
+# :::
 #
+# :::{dropdown} Our choices for SADLE
 # | Open in SADLE | Our choice |
 # |---|---|
 # | The weights $\alpha_1$ to $\alpha_4$ | Fixed, but $\alpha_3$ is searched on stored features |
@@ -206,5 +187,7 @@ say(
 # | The weights of the fusion | DEM's: three for attributes, one for words |
 # | Retuning in Table 4 | The weight of reconstruction, and the stopping point |
 # | The sizes of Figure 3 | 250, 500, 1000 and 2000 |
+# :::
 #
-# [The training chapter](sadle_training.py) measures the effect of SADLE's choices.
+# [The training chapter](sadle_training.py#the-choices-that-the-paper-leaves-open) measures the
+# effect of SADLE's choices.

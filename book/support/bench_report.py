@@ -31,6 +31,8 @@ def timings() -> pd.DataFrame:
     """Return a row for each recorded case: its job, both times, their ratio and its check."""
     rows, columns = recorded("benchmark"), ["baseline seconds", "seconds", "ratio"]
     wide = rows.pivot_table("value", list(_HEADINGS), "metric", sort=False).reindex(columns=columns)
+    # That baseline is handed the image already embedded, which is nearly the whole job.
+    wide.loc[wide.index.isin(["One prediction"], level=0), ["baseline seconds", "ratio"]] = None
     notes = provenance("benchmark").reindex(columns=[*_HEADINGS, "agreement"])
     wide = wide.join(notes.set_index(list(_HEADINGS))).reset_index().rename(columns=_HEADINGS)
     names = {rf"^{d} {f}\b": data_name(d, f) for d in DATASETS for f in FEATURES}
@@ -51,15 +53,15 @@ def headline(cases: pd.DataFrame) -> str:
     gpu = (
         f"Only these jobs ran on a GPU: {'; '.join(on_gpu)}."
         if len(on_gpu)
-        else "All GPU figures are **unmeasured**; `make bench` times them where there is a GPU."
+        else "No GPU time is recorded."
     )
     lowest = cases.groupby("job", sort=False)["ratio"].min().dropna()
     if lowest.empty:
         return f"No timing is recorded yet. {gpu}"
     twice = share(int((lowest >= 2).sum()), len(lowest), "recorded job")
-    text = f"In {twice}, the package is at least twice as fast as a plain baseline on every input."
+    text = f"The package is at least twice as fast as a plain baseline in {twice}."
     if slower := [f"*{job}*" for job in lowest.index[lowest < 1]]:
-        text += f" It is slower on at least one input of {listed(slower)}."
+        text += f" On some inputs it is slower, in {listed(slower)}."
     return f"{text} {gpu}"
 
 
@@ -78,7 +80,7 @@ def commands(cases: pd.DataFrame) -> Table:
     rows = cases[cases["ratio"].isna()].set_index(["job", "case"])
     table = pd.DataFrame({"seconds": rows["seconds"].map(_digits), "check": rows["agreement"]})
     caption = "Recorded. An input's size is rows by features." if len(rows) else "Not recorded."
-    return Table(table.rename_axis(["command", "input"]), "command-times", caption)
+    return Table(table.rename_axis(["job", "input"]), "command-times", caption)
 
 
 def hardware() -> str:

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from book.support.examples import class_name, trait_and_value
-from book.support.tables import labelled
+from book.support.tables import labelled, without_repeats
 from book.support.theme import WIDTH
 
 
@@ -24,7 +24,7 @@ def panels(
     rows: pd.DataFrame, x: str, y: str, per_row: int = 2, height: float = 2.3, **shared: Any
 ) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
     """Make one titled panel for each feature set and kind of number, and pair it with its rows."""
-    groups = list(labelled(rows).groupby("source", sort=False))
+    groups = list(labelled(without_repeats(rows)).groupby("source", sort=False))
     per_row = min(per_row, len(groups))
     n_rows = -(-len(groups) // per_row)
     size = WIDTH, n_rows * height + 0.7

@@ -35,8 +35,14 @@ def _tags(cell: NotebookNode) -> list[str]:
 
 
 def _fold(cell: NotebookNode) -> None:
-    """Hide a cell's code unless it carries the argument, or is tagged ``show-input``."""
+    """Hide a cell's code unless it carries the argument, or is tagged ``show-input``.
+
+    A cell with the metadata ``folded="the table of times"`` shows only a button with those words.
+    """
     tags, lines = _tags(cell), _statements(cell.source)
+    if content := cell.metadata.get("folded"):
+        tags += ["remove-input", "hide-output"]
+        cell.metadata["mystnb"] = _prompts(content)
     if {"show-input", "remove-input", "remove-cell"} & set(tags):
         return
     if "answer" in tags or (lines and all(_called(line) == "say" for line in lines)):
@@ -53,8 +59,11 @@ def _fold(cell: NotebookNode) -> None:
     else:
         return
     tags[:] = {*tags, "hide-input"}
-    prompts = {"code_prompt_show": f"Show {content}", "code_prompt_hide": f"Hide {content}"}
-    cell.metadata["mystnb"] = prompts
+    cell.metadata["mystnb"] = _prompts(content)
+
+
+def _prompts(content: str) -> dict[str, str]:
+    return {"code_prompt_show": f"Show {content}", "code_prompt_hide": f"Hide {content}"}
 
 
 def _statements(code: str) -> list[ast.stmt]:

@@ -1,18 +1,19 @@
-"""The opening page's figure and findings."""
+"""The opening page's figure, and the findings that it shares with the README."""
 
-from collections.abc import Sequence
 from textwrap import fill
 
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
-from book.experiments.verdicts import FAILS, HOLDS, SAME, UNDECIDED, Claim, tally
+from book.experiments import claims
+from book.experiments.verdicts import HOLDS
 from book.support.examples import Examples, trait_and_value
 from book.support.figures import literal
-from book.support.findings import badge, runs_behind
-from book.support.prose import count
+from book.support.findings import mean_gains, stands, verdict_on
+from book.support.prose import listed, number
 from book.support.theme import BLUE, ORANGE
+from book.support.wording import published_gains
 
 _N_ATTRIBUTES = 3
 _LETTERING = 11  # points: legible on a phone at the figure's width
@@ -62,20 +63,43 @@ def idea(examples: Examples) -> Figure:
     return figure
 
 
-def verdicts_in_brief(claims: Sequence[Claim]) -> str:
-    """List a paper's own claims by recorded verdict, with links. The undecided are only counted."""
-    outcomes = tally(claims, runs_behind(claims))["verdict"]
-    groups: dict[str, list[str]] = {HOLDS: [], FAILS: [], SAME: [], UNDECIDED: []}
-    for claim in claims:
-        outcome = outcomes[claim.text]
-        if claim.asked_by == "paper":
-            stated, group = outcome, groups[outcome]
-            group.append(f"[{claim.text}]({claim.page}.py)")
-        elif claim.asked_by == "related" and {stated, outcome} == {HOLDS, FAILS}:
-            group[-1] += " (related runs disagree)" * group[-1].endswith(".py)")
-    if undecided := len(groups[UNDECIDED]):
-        which = "other claim" if undecided < sum(map(len, groups.values())) else "claim"
-        groups[UNDECIDED] = [f"[{count(undecided, which).capitalize()}](verdicts.py)"]
-    return "\n".join(
-        f"- {badge(outcome)} {'. '.join(links)}." for outcome, links in groups.items() if links
+def aoac_in_brief() -> str:
+    """Say what AOAC claims, what we found and what is worth keeping, to follow its name."""
+    beats_sae, [iterating] = claims.AOAC_ACCURACY[0], claims.ITERATING
+    text = (
+        "learns one linear map from a picture's features to its attributes, and back. It extends "
+        "an earlier method, SAE, by refitting that map several times, and claims to be up to "
+        f"{number(published_gains(beats_sae).max())} percentage points more accurate. On our data "
+        f"that claim {stands(beats_sae)}: once we rescale the features for both, they differ by "
+        f"at most {number(mean_gains(beats_sae).abs().max())} points. One of its equations has a "
+        "slip, which we correct."
     )
+    if verdict_on(iterating) == HOLDS:
+        return f"{text} The refitting is worth keeping, since it raises accuracy."
+    return (
+        f"{text} What is worth keeping is the linear map itself, which is simple and quick to fit. "
+        "We found no clear gain from refitting it."
+    )
+
+
+def sadle_in_brief() -> str:
+    """Say what SADLE claims, what we found and what is worth keeping, to follow its name."""
+    (leads, leads_stored, *_), (in_h, in_h_stored) = claims.ZERO_SHOT, claims.GENERALISED
+    text = (
+        "trains two networks to bring pictures and attributes into one space, and claims to "
+        "recognise unseen classes better than earlier methods do. On our data that claim "
+        f"{stands(leads)} when we first rescale the features for every method, and it "
+        f"{stands(leads_stored)} without that preprocessing, which is not in the paper. SADLE also "
+        "claims to be best when a picture may be of a seen or an unseen class. That claim "
+        f"{stands(in_h)} with our preprocessing, and {stands(in_h_stored)} without it."
+    )
+    if verdict_on(in_h) == HOLDS != verdict_on(in_h_stored):
+        text += " So its lead there depends on our preprocessing."
+    classifier, _, alignment, *_ = claims.TERMS
+    ideas = {
+        "training a classifier in the shared space": classifier,
+        "aligning the average of each class with its attributes": alignment,
+    }
+    if useful := [idea for idea, claim in ideas.items() if verdict_on(claim) == HOLDS]:
+        text += f" The ideas worth keeping are those that raised accuracy: {listed(useful)}."
+    return text

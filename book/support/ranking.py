@@ -1,14 +1,13 @@
-"""Rank the methods of a comparison, and say in sentences how sure and how costly the lead is."""
+"""Rank the methods of a comparison, and say how sure the lead is."""
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from book.experiments.results import ORIGIN, select
-from book.experiments.verdicts import AGAINST, FOR, Claim, judge
+from book.experiments.verdicts import FOR, Claim, judge
 from book.support.findings import gains_plot
-from book.support.prose import count, listed, number, share, span
+from book.support.prose import share
 from book.support.tables import method_label
-from book.support.theme import plain
 
 
 def _means(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
@@ -46,56 +45,11 @@ def leads_plot(rows: pd.DataFrame, leader: str, metric: str) -> Figure:
 
 
 def lead(rows: pd.DataFrame, leader: str, metric: str) -> str:
-    """Say how far ``leader`` is from the best other method, and where that is within noise."""
+    """Say on how many feature sets ``leader`` is first, and on how many that is beyond noise."""
     found = judge(_contrasts(rows, leader, metric), rows)
-    sets = found.assign(gain=[gain.mean for gain in found["gain"]]).groupby(ORIGIN)
-    margins, votes = sets["gain"].min(), sets["vote"].agg(set)
-    clear = sum(cast == {FOR} for cast in votes)
-    beaten = sum(AGAINST in cast for cast in votes)
-    outcomes = {
-        "clearly ahead of every rival": clear,
-        "within noise of a rival": len(votes) - clear - beaten,
-        "clearly behind a rival": beaten,
-    }
-    every = share(len(votes), len(votes), "set")
-    parts = [
-        f"{what} on {every if n == len(votes) else count(n)}" for what, n in outcomes.items() if n
-    ]
-    text = (
-        f"It is first on {share((margins > 0).sum(), len(votes), 'set')}, and differs from the "
-        f"best other method by {span(margins, '+.1f')} points. It is {listed(parts)}."
+    found = found.assign(
+        first=[gain.mean > 0 for gain in found["gain"]], clear=found["vote"] == FOR
     )
-    close = [
-        plain(rival)
-        for rival, cast in found.groupby("claim", sort=False)["vote"]
-        if len(cast) == len(votes) and FOR not in set(cast)
-    ]
-    verb = "is" if len(close) == 1 else "are"
-    return f"{text} {listed(close)} {verb} never clearly behind it." if close else text
-
-
-def cost(rows: pd.DataFrame, leader: str) -> str:
-    """Set the time of ``leader`` beside those of the next most accurate method and the fastest."""
-    seconds, accuracy = _means(rows, "seconds"), _means(rows, "zsl")
-    complete = seconds.dropna().drop(index=leader, errors="ignore")
-    text = f"One whole evaluation takes {span(seconds.loc[leader])} processor seconds."
-    if complete.empty:
-        return text
-    second = next(method for method in ranking(rows, "zsl") if method in complete.index)
-    roles = {complete.sum(axis=1).idxmin(): "the fastest other method", second: "the runner-up"}
-    for method, role in reversed(roles.items()):
-        behind = (accuracy.loc[leader] - accuracy.loc[method]).mean()
-        text += (
-            f" {plain(method_label(method))}, {role}, takes {span(seconds.loc[method])}, and is "
-            f"{number(behind)} points less accurate on average."
-        )
-    return text
-
-
-def grounds(rows: pd.DataFrame, leader: str) -> str:
-    """List, in Markdown, how ``leader`` fares in each measure and what it costs."""
-    lines = []
-    for metric, among in (("zsl", "unseen"), ("harmonic", "seen and unseen")):
-        if len(select(rows, metric=metric)):
-            lines.append(f"- **Among {among} classes.** {lead(rows, leader, metric)}")
-    return "\n".join([*lines, f"- **Cost.** {cost(rows, leader)}"])
+    sets = found.groupby(ORIGIN)[["first", "clear"]].all()
+    first, clear = (share(n, len(sets), "feature set") for n in sets.sum())
+    return f"comes first on {first}, and its lead is larger than the noise on {clear}"

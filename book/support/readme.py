@@ -3,17 +3,22 @@
 import re
 from textwrap import fill
 
-from book.experiments import claims
+import pandas as pd
+
 from book.experiments.results import BOOK, by_origin, published, recorded, select
 from book.experiments.studies.unlabelled import FULL, MOST
-from book.experiments.verdicts import FAILS, HOLDS, SAME, UNDECIDED, tally
-from book.support.findings import runs_behind
 from book.support.names import data_name
-from book.support.prose import listed, span
+from book.support.opening import aoac_in_brief, sadle_in_brief
+from book.support.prose import span
 from book.support.reporting import benchmarks
+from book.support.tables import markdown_table
 
 README = BOOK.parent / "README.md"
 _GENERATED = re.compile(r"(?s)(?<=by book/support/readme.py -->\n).*(?=<!-- end -->)")
+_ABOVE_THE_TABLE = """\
+Each cell below gives the accuracy on unseen classes, and then H, the harmonic mean of the
+accuracies on seen and unseen classes. They are recorded means of three seeds, on the proposed split
+and with our preprocessing. Every setting was chosen on held-out training classes."""
 _METHODS = {
     "kernelmeans": "The default, `kernelmeans`",
     "sadle": "SADLE",
@@ -23,8 +28,7 @@ _METHODS = {
 
 
 def _table(lines: list[list[str]]) -> str:
-    heading, *body = lines
-    return "\n".join(f"| {' | '.join(line)} |" for line in [heading, ["---"] * len(heading), *body])
+    return markdown_table(pd.DataFrame(lines[1:], columns=lines[0]))
 
 
 def accuracies() -> str:
@@ -67,13 +71,6 @@ def without_labels() -> str:
     )
 
 
-def verdicts() -> str:
-    """Count the verdicts on the papers' own claims."""
-    counts = tally(claims.STATED, runs_behind(claims.STATED))["verdict"].value_counts()
-    parts = [f"*{v}* for {counts[v]}" for v in (HOLDS, FAILS, SAME, UNDECIDED) if v in counts]
-    return fill(f"Of the papers' {counts.sum()} claims, our verdict is {listed(parts)}.", 100)
-
-
 def speeds() -> str:
     """Give the headline ratios of the benchmark."""
     ratios = select(recorded("benchmark"), metric="ratio")
@@ -91,9 +88,11 @@ def speeds() -> str:
 def updated(readme: str) -> str:
     """Return the README with its generated part written afresh."""
     parts = [
+        fill(f"**AOAC** {aoac_in_brief()}", 100),
+        fill(f"**SADLE** {sadle_in_brief()}", 100),
+        _ABOVE_THE_TABLE,
         accuracies(),
         beside_the_papers(),
-        verdicts(),
         without_labels(),
         "On two cores:",
         speeds(),

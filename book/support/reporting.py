@@ -19,7 +19,8 @@ def sources(lab: Lab, *experiments: str) -> str:
     return (
         f"```{{dropdown}} Where these numbers come from\n{live} **Recorded** numbers are ours too, "
         "from `make results`, on other features than the papers'. **Published** numbers are quoted "
-        f"from the papers. Recorded on: {plain('; '.join(runs['hardware'].unique()))}.\n```"
+        "from the papers. A live column is left out where it repeats a recorded one. "
+        f"Recorded on: {plain('; '.join(runs['hardware'].unique()))}.\n```"
     )
 
 

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from book.experiments.results import ORIGIN, by_origin, recorded, select
+from book.experiments.results import KEY, ORIGIN, by_origin, select
 from book.support.cells import has_row_names, numbers_apart
 from book.support.latex import column_blocks, to_latex
 from book.support.names import DATASETS, FEATURES, KINDS, data_name
@@ -18,7 +18,7 @@ from zsl.comparison.intervals import spread
 from zsl.disk.cell_text import csv_text
 from zsl.methods import METHODS
 
-NO_DATA, NOT_RECORDED, BLANK = "no data", "not recorded", "\N{EN DASH}"
+BLANK = "\N{EN DASH}"
 # Control characters mark a bold cell, since pandas would escape a tag.
 _OPEN, _CLOSE = "\x02", "\x03"
 _BOLD = str.maketrans({_OPEN: "<strong>", _CLOSE: "</strong>"})
@@ -37,53 +37,51 @@ def labelled(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(source=[f"{data_name(d, f)} ({KINDS[kind]})" for d, kind, f in origins])
 
 
+def without_repeats(rows: pd.DataFrame) -> pd.DataFrame:
+    """Leave out the live rows if every one of them repeats a recorded number."""
+    live, key = select(rows, kind="live"), [column for column in KEY if column in rows]
+    twins = live.reset_index(drop=True).reset_index(names="row")
+    twins = twins.merge(select(rows, kind="recorded"), on=key)
+    repeated = twins["row"][np.isclose(twins["value_x"], twins["value_y"], rtol=1e-3)]
+    return rows[rows["kind"] != "live"] if repeated.nunique() == len(live) else rows
+
+
+def markdown_table(table: pd.DataFrame) -> str:
+    """Write a table whose cells are Markdown."""
+    lines = [table.columns, ["---"] * table.shape[1], *table.to_numpy()]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def preprocessed(table: pd.DataFrame) -> pd.DataFrame:
+    """Say in the headings of a `side_by_side` table that our runs have our preprocessing."""
+    ours = {KINDS[kind]: f"{KINDS[kind]}, preprocessed" for kind in ("recorded", "live")}
+    return table.rename(columns=ours, level=1)
+
+
 def side_by_side(
     rows: pd.DataFrame,
     index: str | Sequence[str] = "method",
     inner: str | None = None,
     digits: int = 1,
-    complete: bool = False,
 ) -> pd.DataFrame:
     """Give each data set, kind of number and feature set a column, split by ``inner``.
 
-    Rows keep their order. ``complete`` adds the columns that are missing: "not recorded" for
-    features that `make results` has seen, and "no data" for any other published data set.
+    Rows keep their order. A live column appears only if it differs from a recorded one.
     """
     index = [index] if isinstance(index, str) else list(index)
     columns = [*ORIGIN, inner] if inner else ORIGIN
     if rows.duplicated([*index, *columns, "seed"]).any():
         raise ValueError(f"{index} and {columns} leave several results in a cell: select fewer")
-    rows = rows.assign(method=rows["method"].map(method_label))
-    heads = rows[columns]
-    if complete:
-        origins = _expected(rows)
-        more = origins.merge(rows[[inner]].drop_duplicates(), how="cross") if inner else origins
-        heads = pd.concat([more, heads])
-    heads = by_origin(heads.drop_duplicates())[columns]
+    rows = without_repeats(rows).assign(method=lambda rows: rows["method"].map(method_label))
+    heads = by_origin(rows[columns].drop_duplicates())[columns]
     cells = rows.groupby([*index, *columns])["value"].agg(spread, digits).to_dict()
-    runnable = set(rows.loc[rows["kind"] != "published", index].itertuples(index=False, name=None))
-
-    def cell(line: tuple, head: tuple) -> str:
-        if line + head in cells:
-            return cells[line + head]
-        if head[1] != "recorded" or line not in runnable:
-            return BLANK
-        return NO_DATA if head[2] == BLANK else NOT_RECORDED
-
     lines = pd.MultiIndex.from_frame(rows[index].drop_duplicates())
     tops = pd.MultiIndex.from_frame(heads, names=[None] * len(columns))
-    table = pd.DataFrame([[cell(line, head) for head in tops] for line in lines], lines, tops)
+    body = [[cells.get(line + head, BLANK) for head in tops] for line in lines]
+    table = pd.DataFrame(body, lines, tops)
     for level, names in enumerate((DATASETS, KINDS, FEATURES)):
         table = table.rename(columns=names, level=level)
     return table if len(index) > 1 else table.set_axis(lines.get_level_values(0))
-
-
-def _expected(rows: pd.DataFrame) -> pd.DataFrame:
-    known = select(recorded("dataset_sizes"), metric="feature dimensions")[ORIGIN]
-    known = pd.concat([known, select(rows, kind="recorded")[ORIGIN]])
-    quoted = select(rows, kind="published")[ORIGIN]
-    lacking = quoted[~quoted["dataset"].isin(known["dataset"])]
-    return pd.concat([known, lacking.assign(kind="recorded", features=BLANK)]).drop_duplicates()
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,10 +98,9 @@ class Table:
 
     def to_csv(self) -> str:
         """Return one row of headings, and every number in a column of its own."""
-        missing = self.frame.isin([NO_DATA, NOT_RECORDED, BLANK])
-        table = numbers_apart(self.frame.mask(missing))
+        table = numbers_apart(self.frame.mask(self.frame == BLANK))
         if has_row_names(table):
-            titles = [title or "" for title in table.index.names]
+            titles = [title or "row" for title in table.index.names]
             table = table.reset_index(names=titles, allow_duplicates=True)
         return csv_text(table)
 
@@ -138,7 +135,7 @@ class Table:
         return (
             f'<div class="results-table tex2jax_ignore mathjax_ignore">'
             f'<div style="overflow-x:auto" tabindex="0">{body}</div>'
-            f"<p><small>{escape(self.caption)}{self._advice()} "
+            f"<p><small>{escape(self.caption)} "
             f"Download as {' or '.join(links)}.</small></p></div>"
         )
 
@@ -148,16 +145,6 @@ class Table:
         text = self.frame.astype(str)
         numbers = text.map(lambda cell: pd.to_numeric(cell.partition(" ")[0], errors="coerce"))
         return text.mask(numbers == getattr(numbers, self.best)(), _OPEN + text + _CLOSE)
-
-    def _advice(self) -> str:
-        lacking = self.frame.columns[(self.frame == NO_DATA).any()].get_level_values(0).unique()
-        keys = [key for key, name in DATASETS.items() if name in lacking]
-        fetches = ", ".join(f"<code>zsl fetch {key}</code>" for key in keys)
-        if fetches:
-            return f" To fill the empty cells, run {fetches}, then <code>make results</code>."
-        if (self.frame == NOT_RECORDED).any(axis=None):
-            return " To fill the empty cells, run <code>make results</code>."
-        return ""
 
 
 def _blocks(frame: pd.DataFrame) -> list[pd.DataFrame]:

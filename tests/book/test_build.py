@@ -66,6 +66,14 @@ def test_a_page_opens_with_its_answer_and_folds_only_routine_code(tmp_path):
     assert shown == [["remove-input"], ["hide-input"], [], ["hide-input"], ["remove-input"]]
 
 
+def test_a_folded_cell_shows_only_a_button(tmp_path):
+    table = nbformat.v4.new_code_cell("Table(t)", metadata={"folded": "the times"})
+    cells = [nbformat.v4.new_markdown_cell("# Title"), table]
+    _, cell = layout.as_page(nbformat.v4.new_notebook(cells=cells), tmp_path).cells
+    assert cell.metadata.tags == ["remove-input", "hide-output"]
+    assert cell.metadata.mystnb["code_prompt_show"] == "Show the times"
+
+
 def test_links_follow_the_environment(monkeypatch):
     for name in ("BOOK_REPOSITORY", "GITHUB_REPOSITORY", "GITHUB_SERVER_URL"):
         monkeypatch.delenv(name, raising=False)

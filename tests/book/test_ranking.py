@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from book.experiments.results import as_table, pack
-from book.support.ranking import cost, in_order, lead, ranking
+from book.support.ranking import in_order, lead, ranking
 
 CLASSES = np.array([40.0, 50, 60, 70])
 WOBBLE = np.array([9.0, -9, 9, -9])
@@ -38,15 +38,10 @@ def test_a_method_that_lacks_a_feature_set_cannot_lead_but_is_still_listed():
 
 
 def test_a_lead_is_clear_only_if_it_is_clear_of_every_rival():
-    text = lead(ROWS, "best", "zsl")
-    assert "first on one of the two sets" in text and "\N{MINUS SIGN}1.0 to +2.0 points" in text
-    assert text.endswith("within noise of a rival on both sets. near is never clearly behind it.")
+    assert lead(ROWS, "best", "zsl") == (
+        "comes first on one of the two feature sets, and its lead is larger than the noise on "
+        "none of the two feature sets"
+    )
     without = ROWS[ROWS["method"].isin(["best", "quick"])]
-    assert lead(without, "best", "zsl").endswith("clearly ahead of every rival on both sets.")
-    assert "clearly behind a rival on both sets" in lead(without, "quick", "zsl")
-
-
-def test_cost_names_the_runner_up_and_the_fastest():
-    text = cost(ROWS, "best")
-    assert "near, the runner-up, takes 30.0 to 40.0, and is 1.5 points less" in text
-    assert "quick, the fastest other method, takes 1.0, and is 5.0 points less" in text
+    assert lead(without, "best", "zsl").count("both feature sets") == 2
+    assert lead(without, "quick", "zsl").count("none of the two") == 2

@@ -18,7 +18,7 @@ from book.experiments.provenance import source_hash
 from book.experiments.results import as_table, per_class, provenance, published, recorded, select
 from book.experiments.studies import all_experiments, experiment
 from book.experiments.studies.comparison import comparison
-from book.support.tables import BLANK, NO_DATA, NOT_RECORDED, Table, side_by_side
+from book.support.tables import BLANK, Table, side_by_side
 from zsl.benchmarks.export import write_xlsa17
 
 MADE_BY_BENCH = "benchmark", "scaling", "many_classes"
@@ -185,28 +185,35 @@ def test_a_cell_that_rounds_to_zero_has_no_sign():
     assert side_by_side(as_table(rows, "live")).iloc[:, 0].tolist() == ["0.0", "-0.1"]
 
 
-def test_cells_say_why_they_are_empty(monkeypatch):
-    monkeypatch.setattr("book.support.tables.recorded", lambda name: as_table([], "recorded"))
+def test_each_kind_of_number_has_its_column():
     quoted = [{"method": m, "dataset": "SUN", "features": "G", "value": 1} for m in ("a", "b")]
     ours = [
         {"method": "a", "dataset": "CUB", "features": "f", "seed": s, "value": s} for s in (1, 3)
     ]
     live = [{"method": "c", "dataset": "glyphs", "features": "pixels", "value": 9}]
     rows = pd.concat(map(as_table, (quoted, ours, live), ("published", "recorded", "live")))
-    table = side_by_side(rows, complete=True)
-    assert table.to_numpy().tolist() == [
-        ["2.0 ± 1.4", "1.0", NO_DATA, BLANK],
-        [BLANK, "1.0", BLANK, BLANK],
-        [NOT_RECORDED, BLANK, NO_DATA, "9.0"],
+    assert side_by_side(rows).to_numpy().tolist() == [
+        ["2.0 ± 1.4", "1.0", BLANK],
+        [BLANK, "1.0", BLANK],
+        [BLANK, BLANK, "9.0"],
     ]
-    assert "zsl fetch SUN" in Table(table, "t")._repr_html_()
     with pytest.raises(ValueError, match="several results"):
         side_by_side(pd.concat([rows, rows]))
 
 
+@pytest.mark.parametrize(
+    ("change", "n_columns"),
+    [({}, 1), ({"value": 41.0}, 2), ({"split": "other"}, 2), ({"method": "new"}, 2)],
+)
+def test_a_live_column_appears_only_if_it_differs_from_a_recorded_one(change, n_columns):
+    a, b = ({"method": m, "dataset": "CUB", "value": v} for m, v in (("a", 70.0), ("b", 40.0)))
+    rows = pd.concat([as_table([a, b], "recorded"), as_table([a, b | change], "live")])
+    assert side_by_side(rows).shape[1] == n_columns
+
+
 @pytest.mark.parametrize(("best", "marked"), [("max", ["10.0", "3", "3"]), ("min", ["9.5 ± 1"])])
 def test_the_best_number_of_each_column_is_bold_on_the_page_only(best, marked):
-    frame = pd.DataFrame({"a": ["9.5 ± 1", "10.0", BLANK], "b": [NOT_RECORDED, "3", "3"]})
+    frame = pd.DataFrame({"a": ["9.5 ± 1", "10.0", BLANK], "b": [BLANK, "3", "3"]})
     table = Table(frame if best == "max" else frame[["a"]], "t", best=best)
     assert re.findall("<strong>(.*?)</strong>", table._repr_html_()) == marked
     assert table.to_csv() == Table(table.frame, "t").to_csv()
