@@ -88,10 +88,7 @@ def run(method, **settings):
 #
 # ## ESZSL: a bilinear score in closed form
 #
-# ```{index} ! ESZSL
-# ```
-#
-# "Embarrassingly simple zero-shot learning" (Romera-Paredes and Torr, 2015) scores $x^\top V a$,
+# "Embarrassingly simple zero-shot learning" {cite:p}`romera2015eszsl` scores $x^\top V a$,
 # with
 #
 # $$
@@ -110,7 +107,7 @@ def run(method, **settings):
 #
 # ## RKT: virtual images of the unseen classes
 #
-# Relational knowledge transfer (Wang, Li, Lin and Zhuang, 2016) writes each candidate as a sparse
+# Relational knowledge transfer {cite:p}`wang2016rkt` writes each candidate as a sparse
 # mix of seen classes,
 #
 # $$
@@ -140,7 +137,7 @@ assert np.allclose(without, eszsl, atol=1e-4 * np.abs(eszsl).max())
 # %% [markdown]
 # ## SynC: mixing classifiers
 #
-# The method of synthesised classifiers (Changpinyo, Chao, Gong and Sha, 2016) first trains a
+# The method of synthesised classifiers {cite:p}`changpinyo2016sync` first trains a
 # classifier $w_c$ for each seen class, with $t_{ic} = 1$ if image $i$ is in class $c$ and $-1$
 # otherwise:
 #
@@ -163,9 +160,9 @@ assert np.allclose(without, eszsl, atol=1e-4 * np.abs(eszsl).max())
 #
 # ## ConSE: mixing prototypes
 #
-# The convex combination of semantic embeddings (Norouzi et al., 2013) trains a softmax classifier
-# $p(c \mid x)$ on the seen classes. It describes an image by $\sum_c p(c \mid x)\, a_c$ over the
-# $T$ likeliest classes, and takes the candidate nearest by cosine.
+# The convex combination of semantic embeddings {cite:p}`norouzi2013conse` trains a softmax
+# classifier $p(c \mid x)$ on the seen classes. It describes an image by $\sum_c p(c \mid x)\, a_c$
+# over the $T$ likeliest classes, and takes the candidate nearest by cosine.
 #
 # :::{dropdown} Source, and how ours differs
 # *Source:* ExplainableML/ImageFreeZSL, a third party's code, which sums over all classes. *Ours
@@ -185,7 +182,7 @@ assert gaps.min(axis=1).max() < 1e-5
 # %% [markdown]
 # ## SPLE: one space for both sides
 #
-# Semantics-preserving locality embedding (Tao, Tsai, Yeh and Wang, 2017) replaces a prototype by
+# Semantics-preserving locality embedding {cite:p}`tao2017sple` replaces a prototype by
 # its similarities to the seen ones, $\kappa(a)_c = \exp(-s\|a - a_c\|^2)$. It projects images by
 # $P$ and those vectors by $R$ into $C$ dimensions. With $\Sigma_c$ the covariance of class $c$, it
 # minimises
@@ -223,9 +220,9 @@ assert gaps.min(axis=1).max() < 1e-5
 #
 # | Method | Loss of one image |
 # |---|---|
-# | DeViSE (Frome et al., 2013) | $\frac1m \sum_c v_c$ |
-# | SJE (Akata et al., 2015) | $\max_c v_c$ |
-# | ALE (Akata et al., 2016) | $(1 + \frac12 + \dots + \frac1m)\, \frac1m \sum_c v_c$ |
+# | DeViSE {cite:p}`frome2013devise` | $\frac1m \sum_c v_c$ |
+# | SJE {cite:p}`akata2015sje` | $\max_c v_c$ |
+# | ALE {cite:p}`akata2016ale` | $(1 + \frac12 + \dots + \frac1m)\, \frac1m \sum_c v_c$ |
 #
 # Here are the weights for an image with three violations among four wrong classes.
 
@@ -254,7 +251,7 @@ Table(table, "ranking-weights", "Weight of each violation.")
 #
 # ## DEM: a network from prototypes to features
 #
-# The deep embedding model (Zhang, Xiang and Gong, 2017) is the method that SADLE's tables call
+# The deep embedding model {cite:p}`zhang2017dem` is the method that SADLE's tables call
 # DZSL. A two-layer network $f$ with weights $\theta$ predicts an image's features from its
 # prototype,
 #
@@ -390,7 +387,7 @@ say(
 #
 # ## CADA-VAE: generating codes for unseen classes
 #
-# CADA-VAE (Schönfeld et al., 2019) trains two variational autoencoders (VAEs) with one latent
+# CADA-VAE {cite:p}`schonfeld2019cadavae` trains two variational autoencoders (VAEs) with one latent
 # space, for images and for prototypes. Each also decodes the other's codes, and a Wasserstein
 # distance draws the Gaussians of an image and of its prototype together. A softmax classifier is
 # then fitted to sampled codes: of images for a seen candidate, and of the prototype for an unseen
@@ -487,8 +484,8 @@ say(
 # %% [markdown]
 # ## RZSL stays quoted
 #
-# For RZSL (Yu and Wu, 2016), in AOAC's Tables I and II, we found only the citation. A guess under
-# its name would mislead, so its rows hold the published figures alone.
+# For RZSL {cite:p}`yu2016rzsl`, in AOAC's Tables I and II, we found only the citation. A guess
+# under its name would mislead, so its rows hold the published figures alone.
 #
 # ## Slips in SADLE's tables
 #
