@@ -30,6 +30,8 @@ sphinx:
       - sphinx.ext.napoleon
       - sphinx-mathjax-offline
       - book.support.citations
+      - book.support.glossary
+      - book.support.search
       - book.support.site
     autodoc_member_order: bysource
     autodoc_typehints: none
@@ -39,14 +41,14 @@ sphinx:
     html_context: {default_mode: auto}  # or the theme logs an error on a first visit
     html_copy_source: false
     html_css_files: [book.css]
-    html_js_files: [scroll-cues.js]
+    html_js_files: [narrow.js]
     html_static_path: [book/_static]
     html_theme_options:
       home_page_in_toc: true
       navbar_persistent: []  # or the theme shows two search bars
       use_download_button: false  # each page has links of its own
-    myst_heading_anchors: 3
-    napoleon_use_ivar: true
+    myst_heading_anchors: 4
+    napoleon_custom_sections: [[Attributes, params_style]]  # or `a, b` reads as a type and a name
     napoleon_use_param: false  # or names that share a description each repeat it
     napoleon_use_rtype: false
     nb_custom_formats:
@@ -56,3 +58,4 @@ sphinx:
     # Docstrings give shapes as types, and other projects' classes cannot resolve offline.
     nitpick_ignore_regex: [["py:(class|obj)", ".*"]]
     strip_signature_backslash: true  # or a learnt attribute's final _ would make a link
+    templates_path: [book/_templates]

@@ -188,9 +188,6 @@ assert agree(2 * (H.T @ R + ((H > 0) * (R @ W.T)).T @ X), gradient(L_AE, W))
 # %% [markdown]
 # ## Eq. (4): the class-encoder
 #
-# ```{index} ! class-encoder
-# ```
-#
 # An autoencoder also keeps pose, light and background, which no prototype describes. So the paper
 # asks the code of $x$ to rebuild every image $\tilde x$ of its class $C_x$. That is the
 # class-encoder (CE) loss:

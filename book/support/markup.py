@@ -35,8 +35,6 @@ def display_plainly(page: str, site: str | None) -> None:
 
 def _directive(match: re.Match[str]) -> str:
     _, name, title, body = match.groups()
-    if name == "index":
-        return ""
     body = _DIRECTIVE.sub(_directive, re.sub(r"\A(:[\w-]+:.*\n)+", "", body))
     if name == "dropdown":
         return f"<details><summary>{title}</summary>\n\n{body}\n</details>"

@@ -1,17 +1,13 @@
 """The Sphinx extension that turns the notebooks' sources into pages."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import nbformat
-from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.errors import ExtensionError
 
 from book.support import layout, notebooks, publishing, sharing
-
-_REMEDIES = "book/troubleshooting"
 
 
 def _read(app: Sphinx, page: str, source: list[str]) -> None:
@@ -37,9 +33,6 @@ def _add_links(app: Sphinx, page: str, _template: str, context: dict, doctree: A
     if doctree is not None:
         links = sharing.links(page, "../" * page.count("/"))
         context["body"] = context["body"].replace("</h1>", f"</h1>{links}", 1)
-    if page == "search":
-        app.add_js_file("remedies-data.js")
-        app.add_js_file("remedies.js")
 
 
 def _finish(app: Sphinx, error: Exception | None) -> None:
@@ -51,11 +44,6 @@ def _finish(app: Sphinx, error: Exception | None) -> None:
     elif found := publishing.files_with_photographs(html):
         names = ", ".join(str(path.relative_to(html)) for path in found)
         raise ExtensionError(f"a public build may hold no photograph, but there is one in {names}")
-    rows = (
-        app.env.get_doctree(_REMEDIES).findall(nodes.row) if _REMEDIES in app.env.all_docs else ()
-    )
-    remedies = [[cell.astext() for cell in row] for row in rows if row.parent.tagname == "tbody"]
-    (html / "_static" / "remedies-data.js").write_text(f"const REMEDIES = {json.dumps(remedies)};")
 
 
 def setup(app: Sphinx) -> dict[str, bool]:

@@ -89,7 +89,6 @@ def test_a_photograph_stops_only_a_public_build(tmp_path, monkeypatch, photograp
         ("As {cite:t}`kodirov2017sae` do", "As Kodirov et al. (2017) do"),
         ("{cite:p}`kodirov2017sae,xian2017zsl`", "(Kodirov et al., 2017; Xian et al., 2017)"),
         ("a {term}`code <latent code>`", "a code"),
-        ("```{index} ! SAE\n```\nText", "\nText"),
         (":::{dropdown} Why\n$x$\n:::", "<details><summary>Why</summary>\n\n$x$\n\n</details>"),
         (":::{note}\n:class: wide\nText\n:::", "**Note**\n\nText\n"),
         ("[a](b.py#c) [d](#e)", "[a](SITE/notebooks/b.html#c) [d](SITE/notebooks/a.html#e)"),

@@ -16,7 +16,7 @@ UNITS = {"": 1, "million": 10**6, "GB": 10**9, "GiB": 2**30}
 
 
 def plain(text):
-    """Keep the words alone, as book/_static/remedies.js does."""
+    """Keep the words alone, since the search ignores case and punctuation."""
     return re.sub(r"[\W_]+", " ", text.lower()).strip()
 
 
