@@ -308,13 +308,14 @@ say(f"Here a description is worth {n0:.1f} pictures (**live**: {label(lab.data()
 # f(x, c) &= \cos\big([Tx,\ \ell,\ 0], \\
 # &\qquad\quad [T\bar\mu_c,\ 0.6\,\ell,\ h_c]\big), \\
 # h_c^2 &= \alpha\,\rho \operatorname{tr}(TRT)\,(2.5 - u_c), \\
-# u_c &= \min(v_c, 2.5)\,(1 - t_c^3).
+# u_c &= \min(v_c, 2.5)\,(1 - t_c^2).
 # \end{aligned}
 # $$
 #
 # A class then pays the share $\min(t_c^3 / \overline{t^3}, 1)$ of the
 # [seen-class offset](calibration.py) {cite:p}`chao2016gzsl`. The model itself suggests $t_c$ in
-# both places, but the `power` of 3 lets a class with few pictures be chosen more often.
+# both places, but the square and the `power` of 3 let a class with few pictures be chosen more
+# often.
 #
 # These lines reproduce the package's scores.
 
@@ -331,7 +332,7 @@ k_new = kernel(train.prototype_map(data.prototypes.to_numpy()[new]), A)
 means = np.vstack([posterior, k_new @ G @ M])
 v_all = np.append(v, (1 + penalty - np.sum(k_new @ G * k_new, axis=1)) / typical)
 t_all = np.append(t, np.zeros(len(new)))
-u = np.minimum(v_all, 2.5) * (1 - t_all**3)
+u = np.minimum(v_all, 2.5) * (1 - t_all**2)
 h = np.sqrt(model.variance_weight * rho * (variances @ factors**2) * (2.5 - u))
 
 raw = data.X[data.test_unseen[~first]]
@@ -352,7 +353,7 @@ assert np.allclose(scores, model.decision_function(raw, candidates), atol=1e-4)
 #
 # `zsl.tune` chooses `gamma`, `ridge`, the offset and the recipe on four folds of held-out classes.
 # The second recipe, `standard`, only gives each feature the same variance. A few classes can favour
-# it by luck, so it replaces `soft` only if it leads by more than one standard error.
+# it by luck, so it replaces `soft` only if it leads by more than 1.5 standard errors.
 #
 # ## What each part is worth
 #

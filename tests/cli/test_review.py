@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from zsl.app.folders import NO_CLASS
+
 playwright = pytest.importorskip("playwright.sync_api")
 
 #: A new class that its traits describe wrongly. Its name needs quotes and a guard in CSV.
@@ -97,7 +99,7 @@ def test_corrections_survive_a_reload_and_improve_the_refitted_model(page, run):
     labels = download(page)
     assert labels.to_dict() == {
         **dict.fromkeys(["'-1,é.png", "'@2\rb.png", "3.png", "4.png", "5.png"], f"'{ODD}"),
-        "84.png": "",
+        "84.png": NO_CLASS,
     }
     command = page.inner_text("#refit pre").removeprefix("zsl ")
     run(command.replace("KNOWN", "known.parquet").replace("CLASSES", "classes.csv"))
@@ -116,7 +118,7 @@ def test_keys_label_the_marked_picture_and_move_on(page):
     expected = [
         cards[0].locator("h2 bdi").inner_text(),
         cards[1].locator(".second").inner_text(),
-        "",
+        NO_CLASS,
     ]
     assert sorted(download(page).str.removeprefix("'")) == sorted(expected)
     assert page.evaluate("document.documentElement.scrollWidth") == 360

@@ -102,6 +102,7 @@ def test_folders_give_labels(ids, labels):
         ("test/train/owl/1 test/train/jay/1", "owl jay", [1, 1]),
         ("test/owl/1 test/jay/1", "owl jay", [1, 1]),
         ("train/1 test_tube/1", "train test_tube", [1, 1]),
+        ("1_train/owl/1 2_test/owl/1 images-val/owl/1 contest/owl/1", "owl", [1, 0, 0, 1]),
         ("train/owl/1 testudo/owl/1 test", "owl", [1, 1, 1]),
     ],
 )

@@ -63,6 +63,36 @@ def test_one_new_class_shows_a_count_but_may_well_be_the_largest():
     assert model.fitted_classes_.values.shape == (21, 4)
 
 
+@pytest.mark.parametrize(
+    ("known", "new"),
+    [
+        ([0, *range(21, 40)], [0, 0, 0]),
+        ([np.nan, *range(21, 40)], [0]),
+        ([1, 3, *range(7, 115, 6)], [0]),
+        (range(20, 40), [0, 2]),
+    ],
+)
+def test_an_untidy_count_is_still_a_count(known, new):
+    table = TRAITS[: 20 + len(new)].assign(shots=[*known, *new]).convert_dtypes()
+    with pytest.raises(ValueError, match="'shots' only tells the known"):
+        zsl.make_model().fit(X, Y, table)
+
+
+def test_mixed_labels_that_fit_their_rows_need_no_telling_traits(run):
+    order = np.random.default_rng(1).permutation(len(Y))
+    np.save("x.npy", X.iloc[order])
+    pd.DataFrame({"label": np.array(Y)[order]}).to_csv("l.csv", index=False)
+    TRAITS.set_axis(np.roll(TRAITS.index, 7)).rename_axis("class").to_csv("c.csv")
+    assert "Wrote m" in run("fit x.npy --labels l.csv --classes c.csv -o m --no-tune")
+
+
+def test_a_picture_of_no_class_is_left_out():
+    table = X.assign(id=[f"{n}.png" for n in range(len(Y))], label=Y)
+    marked = table.assign(label=table["label"].mask(table.index % 6 == 0, "(none of these)"))
+    first, second = (zsl.make_model().fit(t, TRAITS) for t in (marked, table[table.index % 6 > 0]))
+    assert np.allclose(first.decision_function(X), second.decision_function(X), atol=1e-5)
+
+
 def test_columns_that_do_not_help_are_named(run):
     assert "do not help" not in run("fit f.csv --classes c.csv -o m --no-tune")
     rng = np.random.default_rng(0)

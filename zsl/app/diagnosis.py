@@ -80,6 +80,9 @@ def refuse_wrong_order(
     )
     F = (np.square(sums).mean(axis=1) / sizes).sum() / (len(sizes) - 1)
     needed = 3 if F < 1.4 and min(sizes) > 2 else min(len(sizes) / 7, 3)
+    # Another order can keep classmates together only if the labels come in blocks or in turns.
+    if F > 2 and len({*zip(y[rows], y[rows][1:], strict=False)}) > 2 * len(np.unique(y[rows])):
+        return
     if _agreement(samples, traits) < needed:
         raise ValueError(
             f"{features.source} shares no ids with its labels, and joined row for row they do no "

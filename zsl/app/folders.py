@@ -16,11 +16,13 @@ from zsl.app.tables.reading import Tidy
 from zsl.core.arrays import as_array
 from zsl.core.spelling import key, listed, positions
 
-_TRAINING = re.compile(r"train(ing|val)?([\W_\d].*|set)?", re.IGNORECASE)
+_PART = r"(.*[\W_])?({})([\W_\d].*|set)?"
+_TRAINING = re.compile(_PART.format("train(ing|val)?"), re.I)
 _HELD_OUT = re.compile(
-    r"(val(id|idation)?|test(ing)?|eval(uation)?|dev|h[oe]ld\W?_?out)([\W_\d].*|set)?",
-    re.IGNORECASE,
+    _PART.format(r"val(id|idation)?|test(ing)?|eval(uation)?|dev|h[oe]ld.?out"), re.I
 )
+#: The label that the report gives a picture of no listed class. Fitting leaves it out.
+NO_CLASS = "(none of these)"
 
 
 def folder_labels(ids: list[str]) -> list[str]:
@@ -48,10 +50,10 @@ def training_rows(ids: Sequence[str], labels: Iterable[object]) -> np.ndarray:
 
 
 def without_held_out(X: Any, y: Any) -> tuple[Any, Any]:
-    """Leave out the rows whose ids put them in a folder such as ``test``."""
+    """Leave out the rows in a folder such as ``test``, and those labelled `NO_CLASS`."""
     if not (isinstance(X, Features) and X.ids and len(X) == len(y)):
         return X, y
-    kept = training_rows(X.ids, X.labels or ())
+    kept = training_rows(X.ids, X.labels or ()) & (np.asarray(y, object).ravel() != NO_CLASS)
     return (X, y) if kept.all() else (X[kept], np.asarray(y)[kept])
 
 

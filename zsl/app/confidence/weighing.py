@@ -70,6 +70,7 @@ class Weighing(NamedTuple):
             notes.append(f"{verb} that {share:.0%} of the pictures show new classes.")
             if abs(found - share) > _SHARE_ERROR + len(scores) ** -0.5:
                 notes.append(f"These pictures suggest {found:.0%}: try --new-share auto.")
+                believed = found
         elif given is not None:
             notes.append("The share of new classes changes nothing: all candidates are of a kind.")
         logs = self.log_probabilities(scores, believed)[np.arange(len(best)), best]

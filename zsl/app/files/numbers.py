@@ -80,10 +80,11 @@ def gap_codes(values: np.ndarray, reference: np.ndarray, axis: int | None = 0) -
 
 
 def may_be_thousands(cells: Sequence[str]) -> bool:
-    """Say whether a column has a point or a comma, but only before three digits, as in 1,500."""
-    if not re.search(r"[.,]\d", text := "\0".join(cells)):
+    """Say whether a column has a point or a comma as 1,500 has, and in no other small number."""
+    if not re.search(r"[.,]\d{3}(?!\d)", text := "\0".join(cells)):
         return False
-    return all(m[0].isdecimal() or _LIKE_THOUSANDS.fullmatch(m[0]) for m in _DIGITS.finditer(text))
+    marked = (found[0] for found in _DIGITS.finditer(text) if not found[0].isdecimal())
+    return all(_LIKE_THOUSANDS.fullmatch(digits) or number(digits) >= 100 for digits in marked)
 
 
 def check_marks(

@@ -2,7 +2,7 @@
 // `ids` and `cells` are the pictures' ids and the class names as a CSV file must spell them.
 const { key, ids, names, cells } = JSON.parse(document.getElementById("data").textContent);
 const $ = (query, within = document) => within.querySelector(query);
-const PAGE = 60, MATCHES = 12, NONE = "";
+const PAGE = 60, MATCHES = 12, NONE = "(none of these)";
 const dialog = $("dialog"), enlarged = $("article", dialog);
 
 const cards = [...document.querySelectorAll("main article")].map((node, place) => ({
@@ -84,7 +84,7 @@ function drawButtons(card, node) {
   };
   footer.append(choice("Confirm", card.first));
   if (card.second) footer.append(choice(card.second, card.second));
-  if (label && label != card.first && label != card.second) footer.append(choice(label, label));
+  if (label && ![card.first, card.second, NONE].includes(label)) footer.append(choice(label, label));
   footer.append(button("Other…", () => search(card)), choice("None of these", NONE));
   $("footer", node)?.remove();
   node.append(footer);

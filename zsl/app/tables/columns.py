@@ -66,7 +66,8 @@ def read_columns(
             # A table that `read_classes` made into numbers does not show how they were written.
             unstated = "number" if fitted and fitted.name_column is not None else None
             kind = fitted.kinds.get(heading, unstated) if fitted else None
-            amounts = notation.read_amounts(cells, f"{heading} {units.get(heading, '')}", kind)
+            stated = units.get(heading) or (fitted.units.get(heading, "") if fitted else "")
+            amounts = notation.read_amounts(cells, f"{heading} {stated}", kind)
             values[heading] = amounts.values
             bad += [BadCell(sheet.rows[row], heading, cells[row]) for row in amounts.bad]
             if amounts.kind != "number":
@@ -74,21 +75,22 @@ def read_columns(
             if unit := amounts.unit or units.get(heading):
                 found.units[heading] = unit
     values = {heading: values[heading] for heading in headings if heading in values}
-    _refuse_notes(sheet, names, {h: v for h, v in values.items() if h != TEXT}, texts, is_new)
-    if bad:
-        advice = ", a range, yes or no, or a blank, all in one unit and in that of the heading"
-        refuse_cells(sheet.where, bad, advice, *() if fitted else ("category", "ignore"))
-    amounts_in = [heading for heading, column in values.items() if column.dtype.kind == "f"]
-    marked = {heading: texts[heading] for heading in amounts_in if heading in texts}
-    check_marks(sheet.where, marked, sheet.rows, sheet.mark, set(found.settled))
-    if fitted is None:
-        _question_codes(sheet, {h: values[h] for h in amounts_in if h not in roles}, len(values))
+    if traits := {heading: column for heading, column in values.items() if heading != TEXT}:
+        _refuse_notes(sheet, names, traits, texts, is_new, is_candidates=fitted is not None)
     for heading, unit in found.units.items():
         if fitted and not same_unit(fitted.units.get(heading, unit), unit):
             raise ValueError(
                 f"{sheet.where}: column {heading!r} is in {unit}, but the model was fitted on "
                 f"{fitted.units[heading]}; convert it to that scale"
             )
+    if bad:
+        advice = ", a range, yes or no, or a blank, in one unit that every cell or the heading has"
+        refuse_cells(sheet.where, bad, advice, *() if fitted else ("category", "ignore"))
+    amounts_in = [heading for heading, column in values.items() if column.dtype.kind == "f"]
+    marked = {heading: texts[heading] for heading in amounts_in if heading in texts}
+    check_marks(sheet.where, marked, sheet.rows, sheet.mark, set(found.settled))
+    if fitted is None:
+        _question_codes(sheet, {h: values[h] for h in amounts_in if h not in roles}, len(values))
     return values, found
 
 
@@ -106,7 +108,7 @@ def _refuse_converted(sheet: Sheet, heading: str, cells: list[str]) -> None:
     """Stop at formulas, and at ranges such as 3-5 that a spreadsheet has turned into dates."""
     filled = {cell for cell in cells if not notation.is_gap(cell)}
     dates = {cell for cell in filled if _DATE.fullmatch(cell) or _DAY.fullmatch(cell)}
-    if dates == filled and "date" in key(heading):
+    if dates == filled and re.search("date|last|checked|added|edited|entered", key(heading)):
         return
     if dates == filled and all(map(_DATE.fullmatch, dates)):
         # Converted ranges fall in one year, and seldom after the 12th of a month.
@@ -125,23 +127,36 @@ def _refuse_converted(sheet: Sheet, heading: str, cells: list[str]) -> None:
 
 
 def _refuse_notes(
-    sheet: Sheet, names: list[str], values: dict, texts: dict[str, list[str]], is_new: np.ndarray
+    sheet: Sheet,
+    names: list[str],
+    values: dict[str, np.ndarray],
+    texts: dict[str, list[str]],
+    is_new: np.ndarray,
+    is_candidates: bool,
 ) -> None:
     """Stop at a row without traits, such as a legend, a source or the heading of a group."""
-    if not values:
-        return
-    is_gap = np.array([*map(pd.isna, values.values())])
-    filled = (np.array(texts[h]) != "" if h in texts else ~pd.isna(values[h]) for h in values)
-    n_filled, steps = np.sum([*filled], axis=0), np.diff(sheet.rows, prepend=sheet.rows[0])
+    is_gap, steps = (
+        np.array([*map(pd.isna, values.values())]),
+        np.diff(sheet.rows, prepend=sheet.rows[0]),
+    )
+    is_filled = np.array(
+        [np.array(texts[h]) != "" if h in texts else ~pd.isna(values[h]) for h in values]
+    )
+    tells = is_filled & ~is_gap
+    for place, column in enumerate(values.values()):
+        if column.dtype.kind == "O" and not is_candidates:  # a category tells if another row has it
+            levels = [notation.levels_in(cell) for cell in column]
+            counts = Counter(level for own in levels for level in own)
+            tells[place] &= [any(counts[level] > 1 for level in own) for own in levels]
     is_worded = np.array([bool(re.search(r"[=:]|^\W|\d{4}|(\S+ ){4}", name)) for name in names])
-    # A note is worded unlike the names, or stands at the end after an empty row.
-    is_note = is_worded & (is_worded.mean() < 0.5)
-    is_note[-1] |= steps[-1] > 1 and (steps == 1).any()
+    is_worded &= (is_worded.mean() < 0.5) & ~is_filled.all(axis=0)
     # Among ticks alone, an empty row that directly follows another row is a class that has none.
-    is_empty = is_new & (n_filled == 0)
-    is_empty &= is_gap.any(axis=0) | (steps != 1)
-    is_note &= is_new & (n_filled <= (len(values) > 1))
-    for row in np.flatnonzero(is_empty | is_note | (is_gap.all(axis=0) & (len(values) >= 4))):
+    is_note = ~is_filled.any(axis=0) & (is_gap.any(axis=0) | (steps != 1))
+    is_note |= ~tells.any(axis=0) & ((is_gap.any(axis=0) & (len(values) >= 3)) | is_worded)
+    is_note[-1] |= (
+        steps[-1] > 1 and (steps == 1).any() and is_filled[:, -1].sum() == 1 < len(values)
+    )
+    for row in np.flatnonzero((is_new & is_note) | (is_gap.all(axis=0) & (len(values) >= 4))):
         raise ValueError(
             f"{sheet.where}: row {sheet.rows[row]}, {names[row]!r}, describes nothing. Delete a "
             "note or a heading; for a class, fill in its traits, with - for no tick"

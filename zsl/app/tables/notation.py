@@ -70,9 +70,11 @@ def answer_kind(cells: list[str]) -> str | None:
         return None
     if "x" in marks and len(marks & _YES) > 1:  # beside a tick, x is no unless something else is
         return None if marks & _NO or sum(c in _BLANKS for c in cells) >= n_crosses else "yes/x"
-    if marks and marks <= _YES and any(map(is_gap, cells)):
+    gaps = [cell.lower() for cell in cells if is_gap(cell)]
+    are_doubts = len(gaps) < len(cells) / 4 and all(re.search(r"\?|know", gap) for gap in gaps)
+    if marks and marks <= _YES and gaps and not are_doubts:
         return "yes/NA" if _BLANKS.isdisjoint(cells) else "ticks"
-    return None if marks <= {"0", "1"} else "yes/no"
+    return None if marks <= {"0", "1"} or (marks <= _TICKS and len(marks) > 1) else "yes/no"
 
 
 def read_amounts(cells: list[str], heading: str = "", fitted_kind: str | None = None) -> Amounts:
@@ -95,7 +97,7 @@ def read_amounts(cells: list[str], heading: str = "", fitted_kind: str | None = 
             values[row] = (number(found["low"]) + number(found["high"] or found["low"])) / 2
             kind = "range" if found["high"] else kind
             units |= {row: found["unit"].lower().rstrip(".")} if found["unit"] else {}
-    unit, bad = odd_units(heading, units, values) if units else ("", [])
+    unit, bad = odd_units(heading, units, values, bool(fitted_kind)) if units else ("", [])
     bad += [r for r in np.flatnonzero(~np.isfinite(values)).tolist() if not is_gap(cells[r])]
     return Amounts(values, "percentage" if unit == "%" else kind, unit, tuple(bad))
 

@@ -25,9 +25,12 @@ def refuse_separation(known: np.ndarray, new: np.ndarray, headings: pd.Index) ->
         )
     is_apart = (new.max(axis=0) < known.min(axis=0)) | (new.min(axis=0) > known.max(axis=0))
     # Of all the ways to choose the new classes, two put them at one end of a column.
-    is_unlikely = 2 * len(headings) * 100 < math.comb(len(known) + len(new), len(new))
-    is_count = ~new.any(axis=0) & ~(known % 1).any(axis=0) & (known.min(axis=0) >= 5)
-    for heading in headings[(is_apart & is_unlikely) | is_count]:
+    by_chance = len(headings) / min(math.comb(len(known) + len(new), len(new)), 10**9)
+    # A count of pictures is whole, near 0 for new classes, and seldom so for known ones.
+    is_count = ((known % 1 == 0).mean(axis=0) >= 0.8) & (new.min(axis=0) == 0) & (by_chance < 1)
+    is_count &= np.median(known, axis=0) >= 5 * new.max(axis=0).clip(1)
+    is_count &= (known <= new.max(axis=0)).mean(axis=0) <= min(0.2, 0.005 ** (1 / len(new)))
+    for heading in headings[(is_apart & (2 * by_chance < 0.01)) | is_count]:
         raise ValueError(
             f"class table: column {heading!r} only tells the known classes from the new ones, as a "
             f"count of their pictures would; say what it is with "

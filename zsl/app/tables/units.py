@@ -29,20 +29,25 @@ def same_unit(first: str, second: str) -> bool:
     return _SPELLINGS.get(first, first) == _SPELLINGS.get(second, second)
 
 
-def odd_units(heading: str, units: dict[int, str], values: np.ndarray) -> tuple[str, list[int]]:
-    """Return a column's unit, given those that its rows state, and the rows that depart from it."""
+def odd_units(
+    heading: str, units: dict[int, str], values: np.ndarray, was_bare: bool
+) -> tuple[str, list[int]]:
+    """Return a column's unit, given those that its rows state, and the rows that depart from it.
+
+    Numbers without a unit are in that of the heading. ``was_bare`` says that `fit` had such.
+    """
     [(unit, _)] = Counter(units.values()).most_common(1)
-    words = re.findall(r"[^\W\d_]+|°[cf]|%", re.sub(r"\bin (?=\w)", "", heading.lower()))[1:]
-    quantity = _SPELLINGS.get(unit, [unit])[0]
-    headed = [word for word in words if _SPELLINGS.get(word, [word])[0] == quantity]
-    if headed and not any(same_unit(word, unit) for word in headed):
-        unit = headed[-1]
+    words = re.findall(r"[^\W\d_]+\d?|°[cf]|%", re.sub(r"\bin (?=\w)|'s", "", heading.lower()))[1:]
     odd = [row for row in units if not same_unit(units[row], unit)]
     bare = [row for row, value in enumerate(values) if row not in units and abs(value) > 0]
-    if bare and not headed and not odd:  # a number without the unit has it only if its size agrees
-        sizes = np.abs(values[list(units)])
-        if unit == "%":
-            odd = [row for row in bare if values[row] <= 1]
-        elif not sizes.min() / 5 < np.median(np.abs(values[bare])) < 5 * sizes.max():
-            odd = [min(units), bare[0]]
-    return unit, odd
+    if odd or not (bare or was_bare) or any(same_unit(word, unit) for word in words):
+        return unit, odd
+    if unit == "%":
+        return unit, [row for row in bare if values[row] <= 1]
+    quantities = {_SPELLINGS[word][0] for word in words if word in _SPELLINGS}
+    # People state a unit in the first cell, in most cells, or where it is not the usual one.
+    is_exception = bare and bare[0] < min(units) and 5 * len(units) <= len(bare)
+    if is_exception or _SPELLINGS.get(unit, [""])[0] in quantities:
+        return unit, [*units]
+    sizes, usual = np.abs(values[[*units]]), np.median(np.abs(values[bare or [*units]]))
+    return unit, [] if sizes.min() / 5 <= usual <= 5 * sizes.max() else [min(units), bare[0]]

@@ -77,7 +77,7 @@ class KernelMeans(ZeroShotEstimator):
 
     search_space: ClassVar[Grid] = {"gamma": (0.25, 0.1), "ridge": (0.15, 0.03, 0.75)}
     search_folds = Folds(4, always=True)
-    preprocessing = Preprocessing(("soft", "standard"), required_lead=1)
+    preprocessing = Preprocessing(("soft", "standard"), required_lead=1.5)
     fast_paths = FastPaths()
     # Calibrating the offset scores each class's images against every class.
     max_classes = 10_000
@@ -106,8 +106,8 @@ class KernelMeans(ZeroShotEstimator):
         solved = covariance.solve(fit.errors, self.shaped_share, sphere + relative_noise)
         shifts = relative_noise[:, None] * solved
         posterior = means - shifts - self.seen_blend * (fit.errors - shifts)
-        trust = (train.counts / (train.counts + self.prior_images_)) ** self.power  # t_c^3
-        self.offset_shares_ = np.minimum(trust / trust.mean(), 1)
+        trust = train.counts / (train.counts + self.prior_images_)  # t_c
+        self.offset_shares_ = np.minimum(trust**self.power / np.mean(trust**self.power), 1)
 
         damping = covariance.damping(self.error_weight * n_features / train.noise, self.flattening)
         self.damping_ = damping.astype(np.float32)
@@ -118,7 +118,7 @@ class KernelMeans(ZeroShotEstimator):
         # A small penalty lets large coefficients cancel, which float32 would not survive.
         precision = np.float32 if self.gamma * self.ridge > 2e-3 else np.float64
         self.coefficients_ = self._damp(fit.coefficients, precision)
-        posterior_variances = np.minimum(variances, self.max_variance) * (1 - trust)
+        posterior_variances = np.minimum(variances, self.max_variance) * (1 - trust**2)
         self.seen_embeddings_ = self._embedded(self._damp(posterior), posterior_variances)
 
     def _regress(
