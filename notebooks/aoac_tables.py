@@ -60,10 +60,12 @@ continuous = select(protocol, semantics="attributes")
 # %% [markdown]
 # ## Table I
 #
-# {cite:t}`wang2017aoac` compare AOAC with [four methods](comparators.py) on animals (AwA) and birds
-# (CUB-200-2011). SAE is the semantic autoencoder, and RKT learns from virtual images of the unseen
-# classes. SMS is *transductive*: it also learns from the unlabelled test images. We found no
-# description of RZSL, so it is only quoted.
+# {cite:t}`wang2017aoac` compare AOAC with four methods on animals (AwA) and birds (CUB-200-2011).
+# [SAE](comparators.py#sae-one-matrix-both-ways) is the semantic autoencoder, and
+# [RKT](comparators.py#rkt-virtual-images-of-the-unseen-classes) learns from virtual images of the
+# unseen classes. [SMS](comparators.py#sms-and-dsr-two-transductive-reconstructions) is
+# *transductive*: it also learns from the unlabelled test images. We found no description of RZSL,
+# so it is only quoted.
 #
 # We follow their protocol: the standard split, and at most the first 80 training images of each
 # class. They do not say whether accuracy is averaged over classes or over images. Ours is averaged

@@ -187,7 +187,7 @@ say(
 | Biases | in $\\phi$ and the classifier; Eq. (2) has none | |
 | Batches | shuffled passes, one random classmate an image | |
 | Initial weights | uniform; small, but large in $\\phi_1$ | |
-| Fusion of two sources | $3 \\tanh(\\cdot) + \\tanh(\\cdot)$, as in [DEM](comparators.py) | |
+| Fusion of two sources | $3 \\tanh(\\cdot) + \\tanh(\\cdot)$, as in DEM | |
 """
 )
 

@@ -52,7 +52,7 @@ from book.experiments.studies.sadle_variants import (
 from book.experiments.verdicts import Claim
 from book.support.findings import conclusions, stands
 from book.support.latent import OpenSADLE, agree, gradient
-from book.support.prose import share
+from book.support.prose import count, share
 from book.support.reporting import check_above_chance, quotable, sources
 from book.support.tables import Table, labelled, side_by_side
 from book.support.theme import GREY, label, say, show, use_style
@@ -251,17 +251,15 @@ Table(
 )
 
 # %% [markdown]
-# ### What the protection does not achieve
+# These safeguards limit how far absent candidates move, and promise nothing about accuracy.
 #
-# It limits how far absent candidates move, and promises nothing about accuracy.
-#
-# - **It does not say which candidates are absent,** or remove them. They can still win images.
-# - **It cannot tell an absent class from a rare one,** or from one that the model overlooks. The
+# :::{dropdown} What the safeguards do not achieve
+# - **They do not say which candidates are absent,** and those can still win images.
+# - **They cannot tell an absent class from a rare one,** or from one that the model overlooks. The
 #   estimate $a$ assumes equally common classes, so an uneven batch weakens the useful pulls too.
-# - **It trusts the model's own guesses.** If images cluster by something other than class, such as
+# - **They trust the model's own guesses.** If images cluster by something other than class, such as
 #   a glyph's typeface, training can end below the inductive model.
-#
-# We count what absent candidates win with the derivation's model, and then read the table above.
+# :::
 
 # %% tags=["hide-input"]
 present = data.unseen_classes[::2]
@@ -275,9 +273,9 @@ gains, over_refined = (wide[JOINT] - wide[rival] for rival in (INDUCTIVE, REFINE
 # %%
 say(
     f"Absent candidates win {lost[0]:.0%} of the images before the further training, and "
-    f"{lost[1]:.0%} after it (**live**: {label(data)}). In the table, training lowers accuracy "
-    f"on {share((gains < 0).sum(), len(wide), 'feature set')}, and refinement alone does better "
-    f"on {share((over_refined < 0).sum(), len(wide), 'feature set')}."
+    f"{lost[1]:.0%} after it (**live**: {label(data)}). In the table, training lowers accuracy on "
+    f"{share((gains < 0).sum(), len(wide), 'benchmark feature set')}, and "
+    f"refinement alone does better on {count((over_refined < 0).sum())} of them."
 )
 
 # %% [markdown]

@@ -36,12 +36,12 @@ say(
 say(overview(claims.STATED))
 
 # %% [markdown]
-# A verdict speaks of our features and our reading of a method, not of the authors' own runs. It is
-# often undecided because ten or fifty test classes cannot resolve a gain of one point. Our
-# accuracies have [our preprocessing](aoac_tables.py#what-our-preprocessing-adds), which rescales
-# the features for every method alike. Our SMS is
-# [a reconstruction](comparators.py#sms-and-dsr-two-transductive-reconstructions).
-# The [glossary](../book/glossary.md) explains the other terms.
+# **Our accuracies here have [our preprocessing](aoac_tables.py#what-our-preprocessing-adds)**,
+# which rescales the features for every method alike. The next table has the runs without it.
+#
+# A verdict speaks of our features and our reading of a method, not of the authors' own runs. We
+# [rebuilt SMS from an outline](comparators.py#sms-and-dsr-two-transductive-reconstructions). A
+# claim is often undecided because ten or fifty test classes cannot resolve a gain of one point.
 #
 # ## Related runs
 #
@@ -49,7 +49,7 @@ say(overview(claims.STATED))
 # SADLE's loss weights were chosen with it, so on stored features we search the weight of alignment
 # afresh. A wider search might do better.
 
-# %% folded="the related runs"
+# %%
 others = [*claims.AOAC, *claims.SADLE]
 say(overview([claim for claim in others if claim.asked_by == "related"]))
 
