@@ -131,7 +131,7 @@ one_legend(figure, 2, size=9)
 axes.set(xscale="log", xlabel="Settings tried", ylabel="Mean gap (points)")
 show(
     figure,
-    "The mean gap against the size of the search.",
+    "The mean gap against the size of the search. Recorded, unless marked as live.",
     alt="One curve for each feature set: the mean gap against the number of settings tried.",
 )
 

@@ -124,8 +124,8 @@ def gains_plot(claims: Sequence[Claim], rows: pd.DataFrame | None = None) -> Fig
         _, part = sets[place]
         mean, low, high = pd.DataFrame(list(part["gain"])).to_numpy().T
         y = part["claim"].map(places) + 0.7 * ((place + 0.5) / len(sets) - 0.5)
-        style = {"color": colour, "marker": marker, "ms": 4, "ls": ""}
-        axes.errorbar(mean, y, xerr=[mean - low, high - mean], label=name, **style)
+        reach = [mean - low, high - mean]
+        axes.errorbar(mean, y, xerr=reach, label=name, color=colour, marker=marker, ms=4, ls="")
     axes.axvline(1 if unit == "times" else 0, color="0.2", linewidth=1)
     axes.set_yticks(range(len(claims)), [fill(worded(claim), 22) for claim in claims], fontsize=9)
     axes.set(ylim=(len(claims) - 0.5, -0.5), xlabel=f"Gain ({unit})")
