@@ -56,6 +56,9 @@ from zsl.app.names.fusion import Weights, fuse
 # Steps 2 and 3 run twice for each quarter, and a last fit uses the guesses whose probability is
 # above 0.7. The result is an ordinary model, which scores each new picture alone. We designed it on
 # the 150 seen classes. The 200 names below include those, and the 50 names are the unseen classes.
+# Two details were added after a first look at the table below, with values from seen classes: the
+# limit of 0.7, and a lower weight for names where few classes are new. So the table is a little
+# optimistic, and so is the one on labels and attributes.
 
 # %% tags=["hide-input"]
 JOINED = f"{study.JOINED_TO}+siglip"
