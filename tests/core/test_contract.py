@@ -102,7 +102,8 @@ def spoilt(X, value):
         (lambda m, X, y, A: m.set_params(preprocess="l2").fit(X, y, A), "preprocess must be"),
         (lambda m, X, y, A: zsl.make_model("aoca"), "did you mean 'aoac'"),
         (lambda m, X, y, A: zsl.make_model("aoac", lamda1=1), "did you mean 'lambda1'"),
-        (lambda m, X, y, A: zsl.make_model("pathlib:Path"), "not a subclass"),
+        (lambda m, X, y, A: zsl.make_model("pathlib:Path"), "not a class with fit"),
+        (lambda m, X, y, A: zsl.make_model("sklearn.svm:SVC"), "not a subclass"),
     ],
 )
 def test_bad_input_is_named(training, call, message):
