@@ -194,10 +194,12 @@ def predictions(
 
 def _shortlists(chances: np.ndarray, names: pd.Index) -> list[str]:
     """Join the names of each row's likeliest classes, as many as bring their sum nearest to 90%."""
-    best, texts = best_columns(chances, _MAX_SHORTLIST), np.array([*map(str, names)], object)
-    top = np.take_along_axis(chances, best, 1)
+    texts, unsure = np.array([*map(str, names)], object), chances.max(axis=1) < _COVERAGE
+    best, found = best_columns(chances[unsure], _MAX_SHORTLIST), texts[chances.argmax(axis=1)]
+    top = np.take_along_axis(chances[unsure], best, 1)
     sizes = np.sum(top.cumsum(axis=1) - top / 2 < _COVERAGE, axis=1)
-    return ["; ".join(texts[row[:size]]) for row, size in zip(best, sizes, strict=True)]
+    found[unsure] = ["; ".join(texts[row[:size]]) for row, size in zip(best, sizes, strict=True)]
+    return found.tolist()
 
 
 def with_skipped(blocks: Iterator[pd.DataFrame], features: Features) -> Iterator[pd.DataFrame]:
