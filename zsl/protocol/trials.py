@@ -28,8 +28,8 @@ from zsl.protocol.offsets import OffsetRanges
 from zsl.protocol.space import Setting
 
 # Up to this many settings, scoring each in full is cheaper than refitting the winner to do so, and
-# a shared basis does not repay its cost. Scoring in full takes time in step with classes squared.
-_FEW_SETTINGS, _FEW_CLASSES = 8, 1000
+# a shared basis does not repay its cost. That holds while held-out rows times classes are few.
+_FEW_SETTINGS, _FEW_CELLS = 8, 2_000_000
 
 
 class Scored(NamedTuple):
@@ -151,7 +151,7 @@ def _try_settings(
     """Do `run_trials` on one fold, for settings that share a recipe."""
     truth = np.searchsorted(fold.unseen_classes, fold.fitted.y[fold.unseen])
     accuracies = np.full((len(settings), len(fold.unseen_classes)), np.nan)
-    keeps_all = len(settings) <= _FEW_SETTINGS and len(fold.fitted.seen) <= _FEW_CLASSES
+    keeps_all = len(settings) <= _FEW_SETTINGS and len(fold.rows) * len(fold.classes) <= _FEW_CELLS
 
     def run(trials: Iterator[tuple[int, Trial]]) -> dict[int, Trial]:
         kept: dict[int, Trial] = {}
