@@ -11,6 +11,7 @@ from sklearn.svm import LinearSVC
 
 import zsl
 from zsl.methods import classifiers, sse
+from zsl.methods.comparators.conse import absorption
 from zsl.methods.comparators.projected import mixtures
 
 
@@ -157,3 +158,9 @@ def test_lad_alternates_over_codes_written_out(uneven):
     settings = {"alpha": 4.0, "beta": 9.0, "gamma": 0.5, "latent_size": 3, "match_in": "both"}
     model = fitted("lad", uneven, n_rounds=2, n_steps=500, **settings)
     assert_allclose(model.decision_function(X, unseen), expected, atol=5e-3)
+
+
+def test_rounding_does_not_choose_among_equally_near_classes():
+    seen, new = np.eye(6) + 1, np.ones((2, 6)) + [[0] * 6, [1, 1, 1, 0, 0, 0]]
+    jitter = 1e-14 * np.random.default_rng(0).normal(size=seen.shape)
+    assert np.allclose(absorption(seen + jitter, new, 2, 2), absorption(seen, new, 2, 2))

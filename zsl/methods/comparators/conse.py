@@ -69,7 +69,8 @@ class ConSE(ZeroShotEstimator):
 
 def _edges(cosines: np.ndarray, n_neighbours: int) -> np.ndarray:
     """Keep the largest cosines of each row, unless they are negative."""
-    ranks = np.argsort(np.argsort(-cosines, axis=1, kind="stable"), axis=1)
+    # Of equal cosines the first wins, however the processor has rounded them.
+    ranks = np.argsort(np.argsort(-cosines.round(9), axis=1, kind="stable"), axis=1)
     return np.where(ranks < n_neighbours, np.maximum(cosines, 0), 0)
 
 
