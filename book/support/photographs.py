@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from book.experiments.recipes.cub2010 import PHOTOGRAPHS, photograph_names
+from book.experiments.recipes.cub2010 import BIRDS
 from book.support.publishing import repository
 from zsl.benchmarks import data_root
 from zsl.benchmarks.glyphs import as_pictures
@@ -20,14 +20,14 @@ def bird_folder(root: str | Path | None = None) -> Path | None:
     That is ``$ZSL_PHOTOGRAPHS``, which may hold only some of them, or what `make data` brings.
     They belong to their photographers, so a public build gets None.
     """
-    folder = Path(os.environ.get("ZSL_PHOTOGRAPHS") or data_root(root) / PHOTOGRAPHS)
+    folder = Path(os.environ.get("ZSL_PHOTOGRAPHS") or data_root(root) / BIRDS.folder)
     return folder if folder.is_dir() and not repository() else None
 
 
 def photographed_rows(root: str | Path | None = None) -> dict[int, Path]:
     """Map rows of CUB2010's features to their photographs, for those that are at hand."""
     folder = bird_folder(root)
-    paths = [folder / name for name in photograph_names()] if folder else []
+    paths = [folder / name for name in BIRDS.names()] if folder else []
     return {row: path for row, path in enumerate(paths) if path.exists()}
 
 

@@ -247,4 +247,4 @@ def test_the_manifest_covers_every_source():
     files = sources.manifest()
     assert set(files["source"]) == set(sources.SOURCES)
     assert files["sha256"].str.fullmatch("[0-9a-f]{64}").all()
-    assert len(cub2010.photograph_names()) == 6033
+    assert len(cub2010.BIRDS.names()) == 6033

@@ -129,6 +129,10 @@ def load_xlsa17(
     )
     # The first release's val_loc includes test_seen images.
     val = np.intersect1d(listed.integers("val_loc") - 1, trainval)
+    if "semantics" in described:  # the file says that its `att` holds no attributes
+        semantics = [
+            described.strings("semantics")[0] if s == "attributes" else s for s in semantics
+        ]
     prototypes = describe(semantics, folder_sources(described, np.unique(y[trainval])), folder.name)
     parts = trainval, test_unseen, test_seen, np.unique(y[val]) if len(val) else None
     labels = folder.name, file.path.stem, split, "+".join(semantics)

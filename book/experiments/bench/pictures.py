@@ -15,7 +15,7 @@ from scipy.io import loadmat
 
 import zsl
 from book.experiments.bench.timing import ZSL, Timing, run_python
-from book.experiments.recipes.cub2010 import PHOTOGRAPHS
+from book.experiments.recipes.cub2010 import BIRDS
 from zsl.app.encoders.devices import choose_device
 from zsl.app.encoders.pretrained import IMAGE_ENCODER, load_encoder
 from zsl.app.files.features import read_features
@@ -92,7 +92,7 @@ def _extraction(home: Path, case: str) -> Iterator[Timing]:
 
 def photographs(root: str | None, count: int = 2000) -> Iterator[Timing]:
     """Time the extraction of some of CUB-200-2010's photographs, if `make data` has built them."""
-    paths = sorted((data_root(root) / PHOTOGRAPHS).glob("*/*.jpg"))[:count]
+    paths = sorted((data_root(root) / BIRDS.folder).glob("*/*.jpg"))[:count]
     if not paths:
         print("Skipped: the photographs need `make data`")
         return

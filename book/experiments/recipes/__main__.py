@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import zsl
-from book.experiments.recipes import awa, cub, cub2010
+from book.experiments.recipes import awa, cub, cub2010, flo, ucm
 from book.experiments.recipes.root import Root
 from book.experiments.recipes.sources import SOURCES, Downloads, manifest
 from zsl.benchmarks import data_root, feature_sets
@@ -27,7 +27,9 @@ RECIPES: dict[str, Callable[[Root], None]] = {
     "CUB": cub.build,
     "photographs": cub2010.lay_out,
     "AWA1": awa.build,
+    "UCM": ucm.build,
     "CUB2010": cub2010.build,
+    "FLO": flo.build,
     "siglip": cub2010.build_siglip,
     "siglip2": cub2010.build_siglip2,
 }

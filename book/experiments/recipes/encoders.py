@@ -1,4 +1,4 @@
-"""The networks that encode CUB-200-2010, each at a fixed revision and with a checksum."""
+"""The networks that encode the pictures, each at a fixed revision and with a checksum."""
 
 import json
 import re
@@ -36,8 +36,8 @@ NETWORKS = {
         "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
     ),
 }
-# The photographs are already crops of the bird, 224 pixels square. Each network's own
-# preprocessing would enlarge them and cut off the border.
+# Each network's own preprocessing would cut off a picture's border, though the birds are cropped
+# already. Instead the whole picture is scaled to 224 pixels square.
 _WHOLE_PICTURE = {
     "image_processor_type": "ViTImageProcessor",
     "size": {"height": 224, "width": 224},

@@ -13,6 +13,7 @@ from scipy.io import savemat
 
 from book.experiments.recipes.sources import Downloads
 from zsl.benchmarks.xlsa17 import SPLIT_FILE
+from zsl.core.linalg import unit_rows
 from zsl.disk.atomic import atomic
 from zsl.disk.matfile import MatFile
 
@@ -61,11 +62,10 @@ class Root:
         split = self.variables(f"{dataset}/{SPLIT_FILE}", "allclasses_names")
         return pd.Index(split.strings("allclasses_names"))
 
-    def save_split(self, path: Path, like: str, **parts: np.ndarray) -> None:
-        """Save the classes of the data set ``like``, with a mask of the images in each part."""
-        described = self.variables(f"{like}/{SPLIT_FILE}", *_CLASS_VARIABLES)
-        rows = {f"{part}_loc": _from_one(np.flatnonzero(mask)) for part, mask in parts.items()}
-        savemat(path, {name: described[name] for name in _CLASS_VARIABLES} | rows)
+    def described(self, dataset: str) -> dict[str, Any]:
+        """Return the variables of a data set's split file that describe its classes."""
+        file = self.variables(f"{dataset}/{SPLIT_FILE}", *_CLASS_VARIABLES)
+        return {name: file[name] for name in _CLASS_VARIABLES}
 
     def standard_split(self, dataset: str, features: str, source: str) -> None:
         """Test on every image of the classes that ``source`` lists in ``testclasses.txt``."""
@@ -73,7 +73,7 @@ class Root:
         def write(path: Path) -> None:
             y = self.variables(f"{dataset}/{features}.mat", "labels").integers("labels") - 1
             tested = among(y, self.downloads.file(source, "testclasses.txt"), self.classes(dataset))
-            self.save_split(path, dataset, trainval=~tested, test_unseen=tested)
+            save_split(path, self.described(dataset), trainval=~tested, test_unseen=tested)
 
         self.make(f"standard_split/{dataset}/{SPLIT_FILE}", write)
 
@@ -86,6 +86,18 @@ def class_rows(names: Iterable[str], classes: pd.Index) -> np.ndarray:
 def among(y: np.ndarray, class_list: Path, classes: pd.Index) -> np.ndarray:
     """Mask the images whose class a text file lists."""
     return np.isin(y, class_rows(class_list.read_text(encoding="utf-8").split(), classes))
+
+
+def class_variables(names: list[str], values: np.ndarray) -> dict[str, Any]:
+    """Describe classes as a split file does. ``values`` has a row a class."""
+    variables = unit_rows(values).T, values.T, np.array(names, object)[:, None]
+    return dict(zip(_CLASS_VARIABLES, variables, strict=True))
+
+
+def save_split(path: Path, described: dict[str, Any], **parts: np.ndarray) -> None:
+    """Save the classes' variables, with a mask of the images in each part."""
+    rows = {f"{part}_loc": _from_one(np.flatnonzero(mask)) for part, mask in parts.items()}
+    savemat(path, described | rows)
 
 
 def save_features(path: Path, X: np.ndarray, y: np.ndarray, files: Sequence[str] = ()) -> None:

@@ -18,7 +18,7 @@ from zsl.disk.cache import checksum
 FILE_HOST, ARCHIVE_HOST = "https://raw.githubusercontent.com", "https://github.com"
 #: These come as one archive of their repository, since GitHub limits the rate of requests. The
 #: other sources are a few hundred files, in repositories that hold much else.
-ARCHIVED = {"cub_photographs"}
+ARCHIVED = {"cub_photographs", "flo_photographs", "ucm_photographs"}
 
 
 class Source(NamedTuple):
@@ -49,6 +49,13 @@ SOURCES = {
     "awa_histograms": Source(
         "samorr/Animals-with-Attributes", "479279506002166297babca945cc90de4f2a4360"
     ),
+    "flo_photographs": Source("zhecho/aipnd-project", "95fcc7f8ee6334d06a519874bc028a59b280accd"),
+    "flo_names": Source("zhecho/aipnd-project", "95fcc7f8ee6334d06a519874bc028a59b280accd"),
+    "flo_sentences": Source("Hanzy1996/CE-GZSL", "7bf5358ac4727ea1dc2dc9dec2f453b014500bd8"),
+    "ucm_photographs": Source(
+        "siddhant3c/GNR638_Assignment1", "e6ad4f752b24ba5051c4c3d9924dfc55478eef5a"
+    ),
+    "ucm_attributes": Source("ZSRSSC/ZS-VIDAT", "6cbd2cad75a09aa0ff44f46989c3a58e473ddbea"),
     "other_splits": Source(
         "PerceptionLab-DurhamUniversity/Zero-shot-Learning",
         "051ae02bd07fe4e8a875551e3590d58a8c61a010",
