@@ -16,7 +16,7 @@ TIGHT = 0.5
 #: The same for a run from a random start, or on another build of the data.
 LOOSE = 3.0
 #: Times, and points whose coordinates have no meaning of their own.
-NOT_COMPARED = ("seconds", "training", "test", "across", "up", "curve")
+NOT_COMPARED = ("seconds", "training", "test", "both", "across", "up", "curve")
 FACTS = ["settings", "fingerprint"]
 #: What counts as one point, for the metrics that are no percentages. Counts must be equal.
 _POINT = {"AUC": 0.01, "silhouette": 0.01, "objective": 0.01, "correlation": 0.05, "skewness": 0.1}

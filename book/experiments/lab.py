@@ -1,6 +1,6 @@
 """Where an experiment runs: one feature set and split, at live or at full size."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -14,11 +14,16 @@ import zsl
 from book.experiments.cache import remember
 from book.experiments.data import load
 from book.experiments.provenance import source_hash
-from book.experiments.results import as_table, pack
+from book.experiments.recipe_search import held_out_trials, shortfalls
+from book.experiments.results import REPEATED, as_table, pack
 from zsl.app.confidence.measuring import settle
 from zsl.cli.options import parse_settings
+from zsl.core.estimator import Grid
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.evaluation import Evaluation
+from zsl.protocol.models import declared
+from zsl.protocol.space import seeded
+from zsl.protocol.splits import class_folds
 
 T = TypeVar("T")
 ATTRIBUTES, WORDS, BOTH, SENTENCES = "attributes", "words", "attributes+words", "sent"
@@ -98,7 +103,8 @@ class Lab:
 
     @property
     def seeds(self) -> range:
-        return range(self.seed, self.seed + self.size(1, 3))
+        """The seeds of whatever is random. Each of many class splits needs only one."""
+        return range(self.seed, self.seed + (3 if self.full and self.split != REPEATED else 1))
 
     def data(self, semantics: str = ATTRIBUTES) -> Dataset:
         """Return the data set. It is shared, so leave it unchanged."""
@@ -129,11 +135,14 @@ class Lab:
         options = {"seed": self.seed} | options
         if options.get("tune"):
             options["pinned"] = sorted(settings)
-        source = source_hash(*(kind.__module__ for kind in type(model).__mro__))
+        searches = options.get("tune") and not options.get("validation")
 
         def evaluate() -> Evaluation:
             start = process_time()
-            result = zsl.evaluate(model, data, **options)
+            posed = _with_one_fold(model, data, options["seed"]) if searches else data
+            result = zsl.evaluate(model, posed, **options)
+            if posed is not data:
+                result.provenance["fingerprint"] = _identity(data)[0]
             result.provenance["cpu_seconds"] = process_time() - start
             result.provenance["date"] = str(datetime.now(UTC).date())
             if result.tuning:
@@ -142,28 +151,53 @@ class Lab:
             result.model._kept = None  # training rows and held-out scores would fill the cache
             return result
 
-        key = method, model.get_params(), options, _identity(data), source
-        return remember(key, evaluate)
+        return remember((_model_key(model), options, _identity(data)), evaluate)
+
+    def best(
+        self,
+        method: str,
+        spaces: Mapping[str | None, Grid | None],
+        data: Dataset | None = None,
+        measure: str = "zsl",
+    ) -> Evaluation:
+        """Fit with the recipe that does best by ``measure`` on held-out classes, with no offset.
+
+        ``spaces`` gives each recipe its grid, or None for the method's own. Live, this is `tuned`.
+        """
+        data = data or self.data()
+        if not self.full:
+            return self.tuned(method, data)
+        recipes = [self.trials(method, recipe, space, data) for recipe, space in spaces.items()]
+        settings = self.choose(method, shortfalls(recipes, measure), data)
+        return self.run(method, self._seeding(method) | settings, data)
+
+    def trials(
+        self, method: str, recipe: str | None, space: Grid | None, data: Dataset
+    ) -> pd.DataFrame:
+        """Return `held_out_trials`, from the cache if it can."""
+        model = seeded(zsl.make_model(method, preprocess=recipe), self.seed)
+        posed = _with_one_fold(model, data, self.seed)
+        key = _model_key(model), space, self.seed, _identity(data)
+        return remember(key, lambda: held_out_trials(model, posed, space, self.seed))
+
+    def choose(self, method: str, trials: pd.DataFrame, data: Dataset) -> dict[str, Any]:
+        """Return the settings of the first trial with the least ``shortfall``."""
+        return trials["settings"][trials["shortfall"].idxmin()]
+
+    def _seeding(self, method: str) -> dict[str, Any]:
+        return {"random_state": self.seed} if self.seed and _is_stochastic(method) else {}
 
     def tuned(self, method: str, data: Dataset | None = None, **pinned: Any) -> Evaluation:
         """Tune a method on held-out seen classes; or, live, fit it small and untuned."""
         settings = self.size(LIVE_SETTINGS.get(method, {}), {}) | pinned
-        if self.seed and _is_stochastic(method):
-            settings = {"random_state": self.seed} | settings
-        return self.run(method, settings, data, tune=self.full)
+        return self.run(method, self._seeding(method) | settings, data, tune=self.full)
 
     def seeded(
         self, method: str, data: Dataset | None = None, **pinned: Any
     ) -> Iterator[Evaluation]:
-        """Yield a tuned run for each seed.
-
-        A seed redraws the held-out classes and images of a search. A method that trains from a
-        random start is instead tuned once, which takes most of its time, and then trained again.
-        """
+        """Tune once. A method that trains from a random start is then trained with each seed."""
         data = data or self.data()
-        if _is_stochastic(method):
-            return self.repeats(self.tuned(method, data, **pinned), data)
-        return (self.using(seed=seed).tuned(method, data, **pinned) for seed in self.seeds)
+        return self.repeats(self.tuned(method, data, **pinned), data)
 
     def repeats(
         self, chosen: Evaluation, data: Dataset | None = None, **changes: Any
@@ -196,10 +230,18 @@ class Lab:
                 if isinstance(value, dict):
                     rows += [row | {"x": x, "value": y} for x, y in value.items()]
                 elif np.ndim(value):
-                    rows.append(row | {"value": np.mean(value), "classes": pack(value)})
+                    rows.append(row | {"value": np.mean(value), "classes": self._packed(value)})
                 else:
                     rows.append(row | {"value": value})
         return as_table(rows, kind)
+
+    def _packed(self, values: np.ndarray) -> str:
+        """Write the values of the unseen or the seen classes; in a class split, at their places."""
+        if self.split != REPEATED:
+            return pack(values)
+        data = self.data()
+        sides = {len(side): side for side in (data.seen_classes, data.unseen_classes)}
+        return pack(pd.Series(values, sides[len(values)]).reindex(range(len(data.prototypes))))
 
     def key(self, experiment: str, record: Record) -> dict[str, Any]:
         """Return the columns that name a record's run."""
@@ -221,6 +263,22 @@ _load = lru_cache(maxsize=4)(load)
 def _identity(data: Dataset) -> Any:
     labels = data.name, data.features, data.split, data.semantics
     return data.fingerprint(), labels, list(data.prototypes.index), list(data.prototypes.columns)
+
+
+def _model_key(model: Any) -> Any:
+    kind = type(model)
+    source = source_hash(*(parent.__module__ for parent in kind.__mro__))
+    return kind.__module__, kind.__qualname__, model.get_params(), source
+
+
+def _with_one_fold(model: Any, data: Dataset, seed: int) -> Dataset:
+    """Name the classes that a one-fold search would hold out, which leaves its choice the same.
+
+    The search then skips the further fits that only its probabilities need.
+    """
+    if data.validation_classes is not None or declared(model, "search_folds").n_folds > 1:
+        return data
+    return replace(data, validation_classes=class_folds(data.seen_classes, seed)[0])
 
 
 def _is_stochastic(method: str) -> bool:

@@ -3,6 +3,8 @@
 import ast
 import os
 import platform
+import shutil
+import subprocess
 import sys
 from functools import cache
 from importlib.metadata import version
@@ -38,6 +40,19 @@ def _code_hash(path: Path) -> str:
         ):
             del node.body[0]
     return joblib.hash((path.name, ast.dump(tree)))
+
+
+def commit() -> str:
+    """Name the checkout's commit, with "-dirty" if its code differs. Outside git, return ""."""
+
+    def git(*arguments: str) -> str:
+        run = subprocess.run(["git", *arguments], cwd=_PACKAGE.parent, capture_output=True)
+        return run.stdout.decode().strip()
+
+    if not (shutil.which("git") and (_PACKAGE.parent / ".git").exists()):
+        return ""
+    changed = git("status", "--porcelain", "zsl", "book/experiments")
+    return git("rev-parse", "--short=12", "HEAD") + "-dirty" * bool(changed)
 
 
 def environment() -> dict[str, str]:

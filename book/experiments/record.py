@@ -7,7 +7,7 @@ import argparse
 import json
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,8 @@ from threadpoolctl import threadpool_limits
 
 import zsl
 from book.experiments import results
-from book.experiments.lab import Lab, Record
-from book.experiments.provenance import environment, source_hash
+from book.experiments.lab import Lab
+from book.experiments.provenance import commit, environment
 from book.experiments.replay import Replay
 from book.experiments.studies import Experiment, all_experiments
 from zsl.benchmarks import SPLITS, feature_sets
@@ -28,25 +28,21 @@ from zsl.benchmarks.semantics import pick
 
 def record(experiment: Experiment, lab: Lab, folder: Path = results.RESULTS) -> None:
     """Run one experiment on one feature set and split, saving each run as it ends."""
-    shared = environment() | {
-        "fingerprint": lab.data().fingerprint(),
-        "source": source_hash(),
-        "date": str(datetime.now(UTC).date()),
-    }
+    shared = environment() | {"commit": commit(), "date": str(datetime.now(UTC).date())}
+    name, done = f"{experiment.name}.csv", list[tuple[pd.DataFrame, pd.DataFrame]]()
 
-    def save(records: list[Record], replacing: list[str]) -> None:
-        runs = [
-            lab.key(experiment.name, one) | {"facts": json.dumps(shared | one.facts, default=str)}
-            for one in records
-        ]
-        name, rows = f"{experiment.name}.csv", lab.rows(experiment.name, records)
+    def save(tables: Iterable[tuple[pd.DataFrame, pd.DataFrame]], replacing: list[str]) -> None:
+        rows, runs = map(pd.concat, zip(*tables, strict=True))
         results.save(rows[results.COLUMNS], folder / name, replacing)
-        results.save(pd.DataFrame(runs), folder / "provenance" / name, replacing)
+        results.save(runs, folder / "provenance" / name, replacing)
 
-    done = []
-    for one in experiment.function(lab):
-        done.append(one)
-        save([one], [*results.RUN, "x"])
+    for part in experiment.parts(lab):
+        facts = shared | {"fingerprint": part.data().fingerprint()}
+        for one in experiment.function(part):
+            run = part.key(experiment.name, one)
+            run["facts"] = json.dumps(facts | one.facts, default=str)
+            done.append((part.rows(experiment.name, [one]), pd.DataFrame([run])))
+            save(done[-1:], [*results.RUN, "x"])
     # Only a finished pass shows which older rows the experiment no longer makes.
     if done:
         save(done, results.SCOPE)
@@ -56,7 +52,10 @@ def plan(options: argparse.Namespace) -> list[tuple[Experiment, Lab]]:
     """List the passes that the options ask for."""
     known = all_experiments()
     chosen = [known[pick(name, known, "experiment")] for name in options.experiment or known]
-    places = [("glyphs", "pixels", split) for split in SPLITS] + feature_sets(options.root)
+    places = feature_sets(options.root)
+    if not places or "glyphs" in map(str.lower, options.dataset):
+        places += [("glyphs", "pixels", split) for split in SPLITS]
+    places += [(*place[:2], results.REPEATED) for place in places if place[2] == "proposed"]
     for column, what in enumerate(("dataset", "features", "split")):
         if wanted := getattr(options, what):
             names = dict.fromkeys(place[column] for place in places)
@@ -75,10 +74,10 @@ def plan(options: argparse.Namespace) -> list[tuple[Experiment, Lab]]:
         (one, Lab(dataset, options.root, features, split, full=True, methods=methods))
         for one in chosen
         for dataset, features, split in places
-        if split in one.splits
+        if split in one.splits and {dataset, features}.isdisjoint(one.skips)
     ]
     if not passes:
-        raise ValueError("none of these experiments is recorded on that split")
+        raise ValueError("none of these experiments is recorded on that data and split")
     if options.replay:
         return [(one, Replay(**vars(lab), experiment=one.name)) for one, lab in passes]
     return passes

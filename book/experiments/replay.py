@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+import zsl
 from book.experiments.agreement import same_settings, tolerance
 from book.experiments.lab import Lab
 from book.experiments.results import RESULTS, provenance, select
@@ -18,6 +19,7 @@ from zsl.protocol.evaluation import Evaluation
 
 #: These record the searches that pin no setting, which other experiments build on.
 _PLAIN_SEARCHES = ("comparison", "word_vectors", "sentences")
+_RECIPE_SEARCHES = ("aoac_rivals", "sadle_rivals", "sadle_words")
 _WHERE = ("dataset", "features", "split", "semantics", "seed")
 
 
@@ -64,6 +66,19 @@ class Replay(Lab):
             if shortfall <= tolerance(run["settings"], same_data):
                 near.append(result)
         return max(near, key=held_out_accuracy, default=fresh)
+
+    def choose(self, method: str, trials: pd.DataFrame, data: Dataset) -> dict[str, Any]:
+        fresh = super().choose(method, trials, data)
+        where = {"dataset": data.name, "features": data.features, "semantics": data.semantics}
+        runs = pd.concat([provenance(name, self.results) for name in _RECIPE_SEARCHES])
+        choices = select(runs, method=method, seed=self.seed, **where).get("settings", [])
+        near = trials[trials["shortfall"] <= tolerance(zsl.make_model(method).get_params(), True)]
+        recorded = (
+            settings
+            for settings in near.sort_values("shortfall", kind="stable")["settings"]
+            if any(same_settings(settings, choice) for choice in choices)
+        )
+        return next(recorded, fresh)
 
     def _is_whole(self, data: Dataset) -> bool:
         semantics = data.semantics

@@ -5,7 +5,7 @@ intervals, and ``x`` is the position on a curve or in a sweep.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +28,17 @@ COLUMNS = [*KEY, "value", "classes"]
 #: The columns that say where a number comes from.
 ORIGIN = ["dataset", "kind", "features"]
 KINDS = ("published", "recorded", "live")
-DATASETS = ("AWA1", "AWA2", "CUB", "CUB2010", "SUN", "APY")
+DATASETS = ("AWA1", "AWA2", "CUB", "CUB2010", "FLO", "UCM", "SUN", "APY")
+#: The split of rows whose seed numbers one of many class splits. Untested classes hold NaN.
+REPEATED = "repeated"
+# These have the same classes as another data set.
+_RELEASES = {"AWA2": "AWA1", "CUB2010": "CUB"}
 _NUMBERS = {"seed": "int64", "x": "float64", "value": "float64"}
+
+
+def benchmark_of(dataset: str) -> str:
+    """Return the data set that stands for all those with the same classes."""
+    return _RELEASES.get(dataset, dataset)
 
 
 def as_table(rows: Any, kind: str) -> pd.DataFrame:
@@ -92,7 +101,7 @@ def _read(path: Path) -> pd.DataFrame:
     return table.replace({name: {"": np.nan} for name in numbers}).astype(numbers)
 
 
-def pack(values: np.ndarray) -> str:
+def pack(values: Iterable[float]) -> str:
     """Write per-class values into one cell."""
     return " ".join(f"{value:.4g}" for value in values)
 

@@ -1,18 +1,32 @@
-"""The rule that turns paired differences into a verdict on a claim."""
+"""The rule that turns paired differences into a verdict on a claim.
+
+1. Each benchmark gives a 95% interval of the claim's gain. Feature sets of the same classes are
+   further runs on one benchmark. One more interval pools the benchmarks, each class counting once.
+2. An interval wholly within `MARGIN` of 0 shows no material difference. Otherwise the claim holds
+   if the interval is above 0, is reversed if it is below, and is undecided if it spans 0.
+3. The verdict is the pooled interval's, unless it depends on the data: one interval says that the
+   claim holds and another that it is reversed, or one is within the margin and another beyond it.
+4. With several rivals, the intervals are widened to hold together, and the least favourable
+   verdict stands.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from book.experiments.intervals import Interval, paired
-from book.experiments.results import ORIGIN, by_origin, select
+from book.experiments.intervals import Interval, gains, pooled_over
+from book.experiments.results import benchmark_of, select
+from zsl.comparison.intervals import interval
 
-HOLDS, FAILS, SAME, UNDECIDED = "holds", "does not hold", "no difference", "undecided"
-FOR, AGAINST, TIED, OPEN = "for", "against", "tied", "open"
-VOTES = (FOR, AGAINST, TIED, OPEN)
+#: In a claim's own unit: a percentage point, a degree, or one per cent of a time.
+MARGIN = 1.0
+HOLDS, REVERSED, SAME = "holds", "reversed", "no material difference"
+DEPENDS, UNDECIDED = "depends on the data", "undecided"
+#: From the least favourable to the most.
+OUTCOMES = (REVERSED, DEPENDS, UNDECIDED, SAME, HOLDS)
 
 
 @dataclass(frozen=True)
@@ -21,13 +35,14 @@ class Claim:
 
     Parameters
     ----------
-    ours, rivals : values of the long table's columns. Of a tuple, the first that has rows is used.
+    ours, rivals : values of the long table's columns
     lower : whether less of ``metric`` is better
-    within : claim instead that no rival differs by as much as this
+    unchanged : claim instead that no rival differs by as much as the margin
     unit : of the gain. "times" makes it a ratio, for which 1 is no gain.
     asked_by : "paper" for a paper's claim, by its own contrast; "related" for further runs that
         bear on the claim before it; "book" for a question of our own
-    page : the notebook that shows the runs
+    evidence : the notebook and heading that show the runs, as "page.py#heading"
+    published : the paper's rows for the two sides, picked in the same way from `published.csv`
     """
 
     text: str
@@ -35,73 +50,73 @@ class Claim:
     rivals: Sequence[Mapping[str, Any]]
     metric: str = "zsl"
     lower: bool = False
-    within: float | None = None
+    unchanged: bool = False
     unit: str = "points"
     asked_by: Literal["paper", "related", "book"] = "paper"
-    page: str = ""
-
-    def evidence(self, rows: pd.DataFrame) -> tuple[Interval, str] | None:
-        """Judge one feature set: the least favourable gain, and its vote. None if runs lack."""
-        if self.unit == "times":
-            rows = select(rows, metric=self.metric)
-            rows = rows.assign(value=np.log(rows["value"]))
-        ours, *rivals = (_pick(rows, side) for side in (self.ours, *self.rivals))
-        if any(select(side, metric=self.metric).empty for side in (ours, *rivals)):
-            return None
-        pairs = [(rival, ours) if self.lower else (ours, rival) for rival in rivals]
-        gains = [paired(*pair, self.metric) for pair in pairs]
-        votes = {self._vote(gain) for gain in gains}
-        vote = next(vote for vote in (AGAINST, OPEN, TIED, FOR) if vote in votes)
-        deciding = [gain for gain in gains if self._vote(gain) == vote]
-        gain = min(deciding, key=lambda gain: -abs(gain.mean) if self.within else gain.mean)
-        return Interval(*np.exp(gain)) if self.unit == "times" else gain, vote
-
-    def _vote(self, gain: Interval) -> str:
-        if self.within is None:
-            if gain.low == gain.high == 0:
-                return TIED
-            return FOR if gain.low > 0 else AGAINST if gain.high < 0 else OPEN
-        if -self.within < gain.low and gain.high < self.within:
-            return FOR
-        return AGAINST if gain.low >= self.within or gain.high <= -self.within else OPEN
+    evidence: str = ""
+    published: tuple[Mapping[str, Any], Mapping[str, Any]] | None = None
 
 
-def _pick(rows: pd.DataFrame, side: Mapping[str, Any]) -> pd.DataFrame:
-    for column, wanted in side.items():
-        if isinstance(wanted, tuple):
-            wanted = next((value for value in wanted if (rows[column] == value).any()), None)
-        rows = select(rows, **{column: wanted})
-    return rows
+class Finding(NamedTuple):
+    """A verdict, with the rival that decides it and the gains over that rival."""
+
+    verdict: str
+    rival: Mapping[str, Any]
+    overall: Interval
+    by_benchmark: dict[str, Interval]
 
 
-def verdict(votes: Sequence[str]) -> str:
-    """Decide when at least half of the feature sets vote one way, and none contradicts them."""
-    outcomes = (FOR, {AGAINST}, HOLDS), (AGAINST, {FOR}, FAILS), (TIED, {FOR, AGAINST}, SAME)
-    for side, contrary, outcome in outcomes:
-        if side in votes and contrary.isdisjoint(votes) and 2 * votes.count(side) >= len(votes):
-            return outcome
-    return UNDECIDED
+def outcome(gain: Interval, unchanged: bool = False) -> str:
+    """Say what one interval shows."""
+    if unchanged:
+        return HOLDS if _is_within(gain) else REVERSED if _is_beyond(gain) else UNDECIDED
+    if _is_within(gain):
+        return SAME
+    return HOLDS if gain.low > 0 else REVERSED if gain.high < 0 else UNDECIDED
 
 
-def judge(claims: Sequence[Claim], rows: pd.DataFrame) -> pd.DataFrame:
-    """Return a row for each claim and feature set with evidence: its gain and its vote.
-
-    Only recorded runs on benchmark data count: not glyphs, and no live run.
-    """
-    found = []
-    sets = by_origin(rows).groupby(ORIGIN, sort=False)
-    for claim in claims:
-        for (dataset, kind, features), runs in sets:
-            if evidence := claim.evidence(runs):
-                counts = kind == "recorded" and dataset != "glyphs"
-                found.append((claim.text, dataset, kind, features, *evidence, counts))
-    columns = ["claim", *ORIGIN, "gain", "vote", "counts"]
-    return pd.DataFrame(found, columns=columns).astype({"counts": bool})
+def verdict(overall: Interval, parts: Sequence[Interval], unchanged: bool = False) -> str:
+    """Decide by the pooled interval, unless two of the intervals contradict each other."""
+    every = [overall, *parts]
+    opposed = {HOLDS, REVERSED} <= {outcome(gain, unchanged) for gain in every}
+    if opposed or (any(map(_is_within, every)) and any(map(_is_beyond, every))):
+        return DEPENDS
+    return outcome(overall, unchanged)
 
 
-def tally(claims: Sequence[Claim], rows: pd.DataFrame) -> pd.DataFrame:
-    """Count each claim's votes, and give its verdict."""
-    table = judge(claims, rows).query("counts")
-    votes = {claim.text: list(select(table, claim=claim.text)["vote"]) for claim in claims}
-    lines = [[verdict(cast), *map(cast.count, VOTES)] for cast in votes.values()]
-    return pd.DataFrame(lines, pd.Index(votes, name="claim"), ["verdict", *VOTES])
+def _is_within(gain: Interval) -> bool:
+    return gain.low > -MARGIN and gain.high < MARGIN
+
+
+def _is_beyond(gain: Interval) -> bool:
+    return gain.low >= MARGIN or gain.high <= -MARGIN
+
+
+def judge(claim: Claim, rows: pd.DataFrame) -> Finding | None:
+    """Apply the rule to some runs. Return None if they lack a side of the claim."""
+    if claim.unit == "times":  # a difference of 1 is then a ratio of about 1.01
+        rows = rows.assign(value=100 * np.log(rows["value"].where(rows["metric"] == claim.metric)))
+    findings = [_against(claim, rival, rows) for rival in claim.rivals]
+    if not all(findings):
+        return None
+    return min(filter(None, findings), key=lambda found: _favour(claim, found))
+
+
+def _against(claim: Claim, rival: Mapping[str, Any], rows: pd.DataFrame) -> Finding | None:
+    sides = select(rows, **claim.ours), select(rows, **rival)
+    first, second = sides[::-1] if claim.lower else sides
+    found = {
+        str(name): groups
+        for name, part in first.groupby(first["dataset"].map(benchmark_of), sort=False)
+        if (groups := gains(part, second, claim.metric))
+    }
+    if not found:
+        return None
+    parts = {name: interval(groups, len(claim.rivals)) for name, groups in found.items()}
+    overall = pooled_over(list(found.values()), len(claim.rivals))
+    return Finding(verdict(overall, list(parts.values()), claim.unchanged), rival, overall, parts)
+
+
+def _favour(claim: Claim, found: Finding) -> tuple[int, float]:
+    gain = found.overall.mean
+    return OUTCOMES.index(found.verdict), -abs(gain) if claim.unchanged else gain

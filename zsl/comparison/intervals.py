@@ -77,7 +77,10 @@ def differences(first: Groups, second: Groups) -> Groups:
 
 def interval(groups: Groups, n_comparisons: int = 1) -> Interval:
     """Return a t interval, widened by Bonferroni's rule so that ``n_comparisons`` hold together."""
-    mean, error, freedom = _standard_error(groups)
+    return t_interval(*standard_error(groups), n_comparisons)
+
+
+def t_interval(mean: float, error: float, freedom: float, n_comparisons: int) -> Interval:
     reach = -error * float(stdtrit(freedom, (1 - LEVEL) / 2 / n_comparisons))
     return Interval(mean, mean - reach, mean + reach)
 
@@ -85,7 +88,7 @@ def interval(groups: Groups, n_comparisons: int = 1) -> Interval:
 def paired_test(gains: Groups, n_comparisons: int) -> tuple[float, float, float, float]:
     """Return a gain in points, its interval and p. With too few classes or seeds, those are NaN."""
     mean, low, high = interval(gains, n_comparisons)
-    _, error, freedom = _standard_error(gains)
+    _, error, freedom = standard_error(gains)
     # Under 2 degrees of freedom, most of the error rests on the difference between two seeds.
     if gains[-1].shape[1] < MIN_TEST_CLASSES or (error and freedom < 1.999) or high - low > 100:
         return mean, np.nan, np.nan, np.nan
@@ -104,15 +107,17 @@ def standings(leads: dict[str, Interval]) -> dict[str, str]:
     return {m: "differ" if m in clear else "level" if m in level else "undecided" for m in leads}
 
 
-def _standard_error(groups: Groups) -> tuple[float, float, float]:
-    """Return the mean, its error over classes and seeds, and Welch's degrees of freedom."""
+def standard_error(groups: Groups) -> tuple[float, float, float]:
+    """Return the mean, its error over classes and seeds, and its degrees of freedom."""
     by_seed = np.sum([group.mean(axis=1) for group in groups], axis=0)
     samples = [s for s in (by_seed, *(group.mean(axis=0) for group in groups)) if len(s) > 1]
-    mean = float(by_seed.mean())
-    if not samples:
-        return mean, np.inf, 1
     variances = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
-    if variances.sum() < 1e-20:
-        return mean, 0, 1
-    freedom = variances.sum() ** 2 / np.sum(variances**2 / [len(s) - 1 for s in samples])
-    return mean, float(np.sqrt(variances.sum())), float(freedom)
+    return float(by_seed.mean()), *summed_error(variances, np.array([len(s) - 1 for s in samples]))
+
+
+def summed_error(variances: np.ndarray, freedoms: np.ndarray) -> tuple[float, float]:
+    """Return the error of a sum of independent estimates, and Welch's degrees of freedom."""
+    total = variances.sum() if len(variances) else np.inf
+    if not 1e-20 < total < np.inf:
+        return (0 if total < 1 else np.inf), 1
+    return float(np.sqrt(total)), float(total**2 / np.sum(variances**2 / freedoms))

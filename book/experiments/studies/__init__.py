@@ -12,25 +12,40 @@ from typing import Any
 import pandas as pd
 
 from book.experiments.lab import Lab, Record
-from book.experiments.results import recorded, select
+from book.experiments.results import REPEATED, recorded, select
 
 Function = Callable[[Lab], Iterator[Record]]
+#: No design was developed on these, so they take part only where methods are compared.
+FRESH = ("FLO", "UCM")
+#: The widest features, on which a network takes twice as long to train.
+WIDE = ("resnet50",)
+_FOLDS = 4  # class splits in a round
 
 
 @dataclass(frozen=True)
 class Experiment:
     """A function that yields a `Record` for each run, and the splits to record it on.
 
-    ``alone`` marks timings, which are recorded after all other work has ended.
+    ``alone`` marks timings, which are recorded after all other work has ended. ``skips`` names the
+    data sets and features that it is not recorded on. On the split "repeated", each class is
+    unseen in ``rounds`` class splits of each feature set.
     """
 
     function: Function
     splits: tuple[str, ...]
-    alone: bool
+    alone: bool = False
+    skips: tuple[str, ...] = FRESH
+    rounds: int = 1
 
     @property
     def name(self) -> str:
         return self.function.__name__
+
+    def parts(self, lab: Lab) -> list[Lab]:
+        """Return a lab for each class split that a pass covers."""
+        if lab.split != REPEATED:
+            return [lab]
+        return [lab.using(seed=number) for number in range(_FOLDS * self.rounds)]
 
     def live(self, lab: Lab) -> pd.DataFrame:
         """Run it now. Nothing is written to the recorded results."""
@@ -44,9 +59,9 @@ class Experiment:
         return pd.concat([select(self.recorded(), **wanted), self.live(lab)], ignore_index=True)
 
 
-def experiment(*splits: str, alone: bool = False) -> Callable[[Function], Experiment]:
+def experiment(*splits: str, **options: Any) -> Callable[[Function], Experiment]:
     """Make a function an `Experiment`, named after it, to be recorded on ``splits``."""
-    return lambda function: Experiment(function, splits, alone)
+    return lambda function: Experiment(function, splits, **options)
 
 
 def all_experiments() -> dict[str, Experiment]:

@@ -10,13 +10,14 @@ from scipy.stats import skew
 
 from book.experiments import ridge
 from book.experiments.lab import Lab, Record, measured
-from book.experiments.studies import experiment
+from book.experiments.results import REPEATED
+from book.experiments.studies import WIDE, experiment
 from book.experiments.studies.aoac_tables import ITERATIONS, first_update, iterated, searched
 from zsl.core.linalg import unit_rows
 from zsl.protocol.dataset import Dataset
 
 
-@experiment("standard")
+@experiment(REPEATED, skips=WIDE)
 def semantic_shift(lab: Lab) -> Iterator[Record]:
     """Measure how far each class's projected mean lands from its prototype."""
     data = lab.data()
@@ -40,15 +41,13 @@ def angles(model: Any, data: Dataset, rows: np.ndarray) -> np.ndarray:
     return np.degrees(np.arccos(np.clip(cosines, -1, 1)))
 
 
-@experiment("standard")
+@experiment(REPEATED, skips=WIDE)
 def corrupted_prototypes(lab: Lab) -> Iterator[Record]:
     """Tune with and without virtual attributes on noisy seen prototypes. ``x`` is the noise."""
     for noise in lab.size((0.0, 1.0), (0.0, 0.5, 1.0)):
-        for seed in lab.seeds if noise else lab.seeds[:1]:
-            data = corrupted(lab.data(), noise, seed)
-            for variant, max_iter in (("fixed", 1), ("virtual", ITERATIONS)):
-                result = iterated(lab, max_iter, data=data)
-                yield replace(measured(result, variant, noise), seed=seed)
+        data = corrupted(lab.data(), noise, lab.seed)
+        for variant, max_iter in (("fixed", 1), ("virtual", ITERATIONS)):
+            yield measured(iterated(lab, max_iter, data=data), variant, noise)
 
 
 def corrupted(data: Dataset, noise: float, seed: int) -> Dataset:
@@ -60,7 +59,7 @@ def corrupted(data: Dataset, noise: float, seed: int) -> Dataset:
     return replace(data, prototypes=pd.DataFrame(values, *names))
 
 
-@experiment("standard")
+@experiment(REPEATED, skips=WIDE)
 def hubness(lab: Lab) -> Iterator[Record]:
     """Match in either space, and see how unevenly the unseen classes attract the images."""
     data = lab.data()

@@ -62,8 +62,7 @@ def aoac_accuracy(lab: Lab) -> Iterator[Record]:
 def _table_one_runs(lab: Lab, data: Dataset) -> Iterator[tuple[str, Evaluation]]:
     methods = (*AOAC_TABLE_1, "aoac") if data.semantics == ATTRIBUTES else ("aoac",)
     for method in lab.methods or methods:
-        for result in lab.seeded(method, data):
-            yield "tuned, searched", result
+        yield "tuned, searched", lab.tuned(method, data)
     every_recipe = lab.full and data.semantics == ATTRIBUTES
     for recipe in (None, "unit", "standard", "whiten") if every_recipe else (None, "standard"):
         name = recipe or "none"
@@ -86,7 +85,8 @@ def aoac_timing(lab: Lab) -> Iterator[Record]:
             model = zsl.make_model(method, preprocess=None, **settings)
             training, _ = _timed(partial(model.fit, X, y, prototypes))
             testing, _ = _timed(partial(model.predict, test, candidates))
-            yield Record(method, {"training": training, "test": testing}, seed=repeat)
+            times = {"training": training, "test": testing, "both": training + testing}
+            yield Record(method, times, seed=repeat)
     # Once only: it takes longer than all the rest together.
     defaults, columns = zsl.AOAC(), (X.T.astype(float), prototypes[y].T)
     training, Q = _timed(
@@ -109,9 +109,7 @@ def first_update(lab: Lab) -> Evaluation:
 
 @experiment("standard")
 def aoac_iterations(lab: Lab) -> Iterator[Record]:
-    """Score one update and several, and follow both updates of Y on validation classes."""
-    yield measured(first_update(lab), "one update")
-    yield measured(iterated(lab), "several updates")
+    """Follow both updates of Y on validation classes."""
     steps = range(1, lab.size(8, 20) + 1)
     n_images = len(lab.data().validation(lab.seed).trainval)
     for update in ("paper", "exact"):

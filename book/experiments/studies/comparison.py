@@ -6,7 +6,7 @@ from copy import copy
 import numpy as np
 
 from book.experiments.lab import SENTENCES, WORDS, Lab, Record, measured
-from book.experiments.studies import experiment
+from book.experiments.studies import WIDE, experiment
 from zsl.methods import DEFAULT_METHOD, METHODS
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.evaluate import score
@@ -15,6 +15,7 @@ from zsl.protocol.evaluation import Evaluation
 #: The rivals in the papers' tables that we have.
 AOAC_TABLE_1 = ("sms", "rkt", "sae")
 TABLE_2 = ("conse", "eszsl", "sple", "sync", "rkt", "ale", "sae", "dem", "sse", "lad", "dsr")
+INDUCTIVE_TABLE_2 = TABLE_2[:-1]
 TABLE_2_WORDS = ("conse", "sple", "rkt", "ale", "dem")
 TABLE_3 = ("devise", "sync", "sje", "ale", "sae", "dem", "psr")
 #: These also learn from the unlabelled test images. Ours are reconstructions.
@@ -30,12 +31,13 @@ STORED_SADLE = {
 _CURVE_POINTS = 21
 
 
-@experiment("standard", "proposed")
+@experiment("standard", "proposed", skips=())
 def comparison(lab: Lab) -> Iterator[Record]:
-    """Tune and score each method, for each seed."""
-    for method in lab.methods or METHODS:
+    """Tune and score every method; on the standard split, those of the papers' tables."""
+    on_standard = dict.fromkeys((DEFAULT_METHOD, "aoac", "sadle", *AOAC_TABLE_1, *TABLE_2))
+    for method in lab.methods or (on_standard if lab.split == "standard" else METHODS):
         for number, result in enumerate(lab.seeded(method)):
-            more = _generalised(result, lab.data())
+            more = generalised(result, lab.data())
             if number == 0:
                 more["seconds"] = result.provenance["cpu_seconds"]
                 more |= _curve(result) if result.curve is not None else {}
@@ -53,10 +55,10 @@ def as_printed(lab: Lab) -> Iterator[Record]:
             result = lab.run(method, {"preprocess": None}, tune=True, space=STORED_SADLE)
         else:
             result = lab.tuned(method, preprocess=None)
-        yield measured(result, per_image=result.per_image, **_generalised(result, lab.data()))
+        yield measured(result, per_image=result.per_image, **generalised(result, lab.data()))
 
 
-@experiment("standard")
+@experiment("standard", skips=WIDE)
 def word_vectors(lab: Lab) -> Iterator[Record]:
     """The methods to which SADLE's Table 2 gives word vectors."""
     return _described_by(lab, WORDS, (*TABLE_2_WORDS, "sadle"))
@@ -71,16 +73,16 @@ def sentences(lab: Lab) -> Iterator[Record]:
 def _described_by(lab: Lab, semantics: str, methods: tuple[str, ...]) -> Iterator[Record]:
     for method in (lab.methods or methods) if lab.has(semantics) else ():
         for result in lab.seeded(method, lab.data(semantics)):
-            more = _generalised(result, lab.data(semantics))
+            more = generalised(result, lab.data(semantics))
             yield measured(result, per_image=result.per_image, **more)
 
 
 def accuracies(result: Evaluation, data: Dataset) -> dict:
     """Return the accuracies of an evaluation that every experiment in this module records."""
-    return measured(result, per_image=result.per_image, **_generalised(result, data)).metrics
+    return measured(result, per_image=result.per_image, **generalised(result, data)).metrics
 
 
-def _generalised(result: Evaluation, data: Dataset) -> dict:
+def generalised(result: Evaluation, data: Dataset) -> dict:
     """Return each class's accuracy among all classes, with and without the seen-class offset."""
     if result.harmonic is None:
         return {}

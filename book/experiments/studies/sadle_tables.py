@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from book.experiments.lab import ATTRIBUTES, BOTH, WORDS, Lab, Record, measured
-from book.experiments.studies import experiment
+from book.experiments.studies import WIDE, experiment
 from zsl.benchmarks import data_root, feature_sets
 from zsl.benchmarks.xlsa17 import OFFICIAL_SETS, SPLIT_FILE, find_folder, origin
 from zsl.core.linalg import unit_rows
@@ -31,51 +31,45 @@ LOSSES: dict[str, dict[str, Any]] = {
     NO_EMBEDDING: {"alpha2": 0.0},
 }
 PANELS = (NO_CLASSIFIER, AUTOENCODER, FULL)
+#: Table 5's ways to join attributes and word vectors: concatenated, and fused.
+JOININGS: dict[str, dict[str, Any]] = {"CT": {}, "FS": {"fusion": "tanh"}}
 LATENT_SIZES = (250, 500, 1000, 2000)
 #: The weights of reconstruction that an ablation chooses from; the first is the default.
 ALPHA1 = (1e-3, 0.1)
 
 
-def altered(lab: Lab, semantics: str = ATTRIBUTES, **changes: Any) -> Evaluation:
-    """Change the tuned SADLE, and choose afresh only where its training stops."""
-    return (
-        _retuned(lab, semantics, changes, {})
-        if changes
-        else lab.tuned("sadle", lab.data(semantics))
-    )
-
-
-def ablated(lab: Lab, losses: str) -> Evaluation:
-    """Keep some of the tuned SADLE's terms, and choose the weight of reconstruction afresh too.
-
-    Codes of zero minimise the embedding and alignment terms. Without the classifier, only
-    reconstruction prevents that, and the full model's weight for it can be too small.
-    """
-    changes = LOSSES[losses]
-    return _retuned(lab, ATTRIBUTES, changes, {} if "alpha1" in changes else {"alpha1": ALPHA1})
-
-
-def _retuned(
-    lab: Lab, semantics: str, changes: dict[str, Any], space: dict[str, Any]
-) -> Evaluation:
-    data = lab.data(semantics)
-    settings = lab.tuned("sadle", data).params | changes
+def retuned(lab: Lab, settings: dict[str, Any], data: Dataset, **space: Any) -> Evaluation:
+    """Fit SADLE with these settings, but choose afresh where it stops, and among ``space``."""
     if not lab.full:
         return lab.run("sadle", settings, data)
     return lab.run("sadle", settings, data, tune=True, space=space | {"max_steps": CHECKPOINTS})
 
 
-@experiment("standard")
+def ablated(lab: Lab, settings: dict[str, Any], losses: str) -> Evaluation:
+    """Keep some of the terms. Without the classifier, choose the weight of reconstruction afresh.
+
+    Codes of zero minimise the embedding and alignment terms. Without the classifier, only
+    reconstruction prevents that, and the full model's weight for it can be too small.
+    """
+    settings = settings | LOSSES[losses]
+    if settings["alpha4"]:
+        return lab.run("sadle", settings)
+    return retuned(lab, settings, lab.data(), alpha1=ALPHA1)
+
+
+def latent_sizes(lab: Lab) -> tuple[int, ...]:
+    return lab.size((32, 64, 128), LATENT_SIZES)
+
+
+@experiment("standard", skips=WIDE)
 def sadle_losses(lab: Lab) -> Iterator[Record]:
     """Train with each set of terms, and measure the unseen classes' spread in latent space."""
-    data = lab.data()
     for losses in LOSSES:
-        for result in lab.repeats(ablated(lab, losses)):
-            codes = result.model.transform(data.X[data.test_unseen])
-            yield measured(result, losses, within=within_share(codes, data.y[data.test_unseen]))
+        result = ablated(lab, lab.tuned("sadle").params, losses)
+        yield measured(result, losses, within=within_share(result, lab.data()))
 
 
-@experiment("standard")
+@experiment("standard", skips=WIDE)
 def sadle_collapse(lab: Lab) -> Iterator[Record]:
     """Drop the classifier, and see on validation classes how far apart the prototypes stay."""
     settings = lab.tuned("sadle").params | LOSSES[NO_CLASSIFIER] | {"max_steps": lab.size(100, 500)}
@@ -85,42 +79,43 @@ def sadle_collapse(lab: Lab) -> Iterator[Record]:
         yield measured(result, x=alpha1, spread=spread)
 
 
-def within_share(codes: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Return each class's variance in per cent of the total, which no rescaling can lower."""
+def within_share(result: Evaluation, data: Dataset) -> np.ndarray:
+    """Return each unseen class's variance in per cent of the total, which no rescaling lowers."""
+    codes, y = result.model.transform(data.X[data.test_unseen]), data.y[data.test_unseen]
     variances = pd.DataFrame(codes, dtype=float).groupby(y).var(ddof=0).sum(axis=1).to_numpy()
     return 100 * variances / max(codes.var(axis=0, dtype=float).sum(), 1e-300)
 
 
-@experiment("standard")
+@experiment("standard", skips=WIDE)
 def sadle_autoencoder(lab: Lab) -> Iterator[Record]:
     """Table 2's plain autoencoder: the tuned model, rebuilding each image from its own code."""
     for semantics in filter(lab.has, (ATTRIBUTES, WORDS)):
-        for result in lab.repeats(altered(lab, semantics), **LOSSES[AUTOENCODER]):
+        for result in lab.repeats(lab.tuned("sadle", lab.data(semantics)), **LOSSES[AUTOENCODER]):
             yield measured(result, AUTOENCODER)
 
 
-@experiment("standard")
+@experiment("standard", skips=WIDE)
 def joined_semantics(lab: Lab) -> Iterator[Record]:
     """Give the methods of Table 5 attributes and word vectors together."""
     for method in (lab.methods or ("amp", "sje", "dem", "sadle")) if lab.has(BOTH) else ():
         if method == "sadle":
-            for variant, changes in (("CT", {}), ("FS", {"fusion": "tanh"})):
-                results = lab.repeats(altered(lab, BOTH, **changes))
-                yield from (measured(result, variant) for result in results)
+            for variant, changes in JOININGS.items():
+                result = retuned(lab, lab.tuned("sadle").params | changes, lab.data(BOTH))
+                yield measured(result, variant)
         else:
             pinned = {"fusion": "tanh"} if method == "dem" else {}
-            yield from map(measured, lab.seeded(method, lab.data(BOTH), **pinned))
+            yield measured(lab.tuned(method, lab.data(BOTH), **pinned))
 
 
-@experiment("standard")
+@experiment("standard", skips=WIDE)
 def latent_size(lab: Lab) -> Iterator[Record]:
     """Refit the tuned model with other latent sizes, which ``x`` holds."""
-    chosen = altered(lab)
-    for size in lab.size((32, 64, 128), LATENT_SIZES):
-        yield from (measured(result, x=size) for result in lab.repeats(chosen, latent_size=size))
+    settings = lab.tuned("sadle").params
+    for size in latent_sizes(lab):
+        yield measured(lab.run("sadle", settings | {"latent_size": size}), x=size)
 
 
-@experiment("standard")
+@experiment("standard", skips=WIDE)
 def latent_map(lab: Lab) -> Iterator[Record]:
     """Place a sample of unseen images by t-SNE. A variant reads "losses: class"."""
     from sklearn.manifold import TSNE
@@ -129,7 +124,7 @@ def latent_map(lab: Lab) -> Iterator[Record]:
     data = lab.data()
     rows = _sample(data, lab.size(6, 10), lab.size(12, 40), lab.seed)
     for losses in PANELS:
-        result = ablated(lab, losses)
+        result = ablated(lab, lab.tuned("sadle").params, losses)
         codes = unit_rows(result.model.transform(data.X[data.test_unseen]))
         separation = silhouette_score(codes, data.y[data.test_unseen], metric="cosine")
         yield measured(result, losses, silhouette=separation)
@@ -149,7 +144,7 @@ def _sample(data: Dataset, n_classes: int, per_class: int, seed: int) -> np.ndar
     return np.flatnonzero(np.isin(y, classes) & (rank_within_class(y, seed) < per_class))
 
 
-@experiment("proposed")
+@experiment("proposed", skips=())
 def dataset_sizes(lab: Lab) -> Iterator[Record]:
     """Count classes, images, attributes and features."""
     data = lab.data()
@@ -162,8 +157,8 @@ def dataset_sizes(lab: Lab) -> Iterator[Record]:
         "feature dimensions": data.X.shape[1],
     }
     yield Record("", sizes)
-    # A split file without features has no pass of its own, so the pass over glyphs counts it.
-    if lab.full and data.name == "glyphs":
+    # A split file without features has no pass of its own, so the pass over CUB counts it.
+    if lab.full and data.name == "CUB":
         root = data_root(lab.root)
         for name in sorted(set(OFFICIAL_SETS) - {place[0] for place in feature_sets(lab.root)}):
             if folder := find_folder(root, name):

@@ -1,0 +1,89 @@
+"""The runs behind the verdicts: on repeated class splits, with all tuning inside each split.
+
+A variant names the measure for which a method's recipe was chosen, or what was changed.
+"""
+
+from collections.abc import Iterator
+
+from book.experiments.lab import BOTH, WORDS, Lab, Record, measured
+from book.experiments.results import REPEATED
+from book.experiments.studies import WIDE, experiment
+from book.experiments.studies import sadle_tables as sadle
+from book.experiments.studies.aoac_tables import first_images
+from book.experiments.studies.comparison import (
+    AOAC_TABLE_1,
+    INDUCTIVE_TABLE_2,
+    STORED_SADLE,
+    TABLE_2_WORDS,
+    TABLE_3,
+    generalised,
+)
+from zsl.core.preprocess import SEARCHED_RECIPES
+from zsl.methods.sadle import CHECKPOINTS
+from zsl.protocol.evaluation import Evaluation
+
+FOR_ZSL, FOR_H, STORED = "best recipe", "best recipe for H", "stored features"
+#: Every method may also keep the features as they are stored.
+RECIPES = dict.fromkeys((*SEARCHED_RECIPES, None))
+
+
+def best(lab: Lab, method: str, measure: str = "zsl") -> Evaluation:
+    """Fit a method with its best recipe for a measure."""
+    spaces = RECIPES | ({None: STORED_SADLE} if method == "sadle" else {})
+    return lab.best(method, spaces, measure=measure)
+
+
+def _accuracy(result: Evaluation, variant: str, **more: object) -> Record:
+    record = measured(result, variant, **more)
+    record.metrics.pop("harmonic", None)  # no offset was chosen for these runs
+    return record
+
+
+@experiment(REPEATED, rounds=2, skips=())
+def aoac_rivals(lab: Lab) -> Iterator[Record]:
+    """The methods of AOAC's Table I, trained on at most 80 images a class as in the paper."""
+    data = first_images(lab.data())
+    for method in lab.methods or ("aoac", *AOAC_TABLE_1):
+        yield _accuracy(lab.best(method, RECIPES, data), FOR_ZSL)
+        yield _accuracy(lab.best(method, {None: None}, data), STORED)
+
+
+@experiment(REPEATED, skips=WIDE)
+def sadle_rivals(lab: Lab) -> Iterator[Record]:
+    """The inductive methods of SADLE's Table 2, and those of Table 3 with no offset."""
+    for method in lab.methods or ("sadle", *INDUCTIVE_TABLE_2):
+        yield _accuracy(best(lab, method), FOR_ZSL)
+    for method in lab.methods or ("sadle", *TABLE_3):
+        result = best(lab, method, "plain_harmonic")
+        found = generalised(result, lab.data())
+        yield _accuracy(result, FOR_H, **{k: v for k, v in found.items() if "plain_" in k})
+
+
+@experiment(REPEATED, skips=WIDE)
+def sadle_parts(lab: Lab) -> Iterator[Record]:
+    """Change one part of the tuned SADLE. ``x`` holds another latent size."""
+    data, settings = lab.data(), best(lab, "sadle").params
+    for losses in (sadle.FULL, sadle.AUTOENCODER, sadle.NO_ALIGNMENT):
+        result = lab.run("sadle", settings | sadle.LOSSES[losses])
+        yield _accuracy(result, losses, within=sadle.within_share(result, data))
+    yield _accuracy(sadle.ablated(lab, settings, sadle.NEITHER), sadle.NEITHER)
+    for size in sadle.latent_sizes(lab):
+        yield _accuracy(lab.run("sadle", settings | {"latent_size": size}), "size", x=size)
+
+
+@experiment(REPEATED, skips=WIDE)
+def sadle_words(lab: Lab) -> Iterator[Record]:
+    """Describe the classes by word vectors, alone and joined to the attributes."""
+    if not lab.has(WORDS):
+        return
+    words, settings = lab.data(WORDS), best(lab, "sadle").params
+    for method in TABLE_2_WORDS:
+        yield _accuracy(lab.best(method, RECIPES, words), FOR_ZSL)
+    # SADLE keeps the penalty that it chose with attributes, which halves its search.
+    space = {"beta": [settings["beta"]], "metric": ["cosine", "euclidean"]}
+    spaces = dict.fromkeys(SEARCHED_RECIPES, space | {"max_steps": CHECKPOINTS})
+    yield _accuracy(result := lab.best("sadle", spaces, words), FOR_ZSL)
+    autoencoder = result.params | sadle.LOSSES[sadle.AUTOENCODER]
+    yield _accuracy(lab.run("sadle", autoencoder, words), sadle.AUTOENCODER)
+    for variant, changes in sadle.JOININGS.items():
+        yield _accuracy(sadle.retuned(lab, settings | changes, lab.data(BOTH)), variant)
