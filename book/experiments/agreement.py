@@ -17,14 +17,16 @@ TIGHT = 0.5
 LOOSE = 3.0
 #: Times, and points whose coordinates have no meaning of their own.
 NOT_COMPARED = ("seconds", "training", "test", "both", "across", "up", "curve")
-FACTS = ["settings", "fingerprint"]
+FACTS = ["settings", "sketch"]
+#: Features that differ by less than this share of their length differ by rounding alone.
+_ROUNDING = 1e-3
 #: What counts as one point, for the metrics that are no percentages. Counts must be equal.
 _POINT = {"AUC": 0.01, "silhouette": 0.01, "objective": 0.01, "correlation": 0.05, "skewness": 0.1}
 _POINT |= {"updates": 0}
 
 
 def with_settings(experiment: str, folder: Path) -> pd.DataFrame:
-    """Return an experiment's rows, each with the settings and the data fingerprint of its run."""
+    """Return an experiment's rows, each with its run's settings and the sketch of its features."""
     rows = recorded(experiment, folder)
     runs = provenance(experiment, folder).reindex(columns=[*RUN, "x", *FACTS])
     runs = runs.astype(rows.dtypes[[*RUN, "x"]].to_dict()).drop_duplicates([*RUN, "x"])
@@ -39,7 +41,7 @@ def differences(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
     pairs = new.merge(old, "outer", KEY, suffixes=("", "_recorded"))
     pairs = pairs[~pairs["metric"].isin(NOT_COMPARED)]
     runs = list(zip(pairs["settings"], pairs["settings_recorded"], strict=True))
-    same_data = pairs["fingerprint"] == pairs["fingerprint_recorded"]
+    same_data = map(same_build, pairs["sketch"], pairs["sketch_recorded"])
     points = np.array(list(map(tolerance, pairs["settings_recorded"], same_data)))
     unit = pairs["metric"].map(_POINT).fillna(1).mask(pairs["experiment"] == "dataset_sizes", 0)
     by_class = map(_class_gap, pairs["classes"], pairs["classes_recorded"], points == TIGHT)
@@ -58,6 +60,11 @@ def differences(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
 def tolerance(settings: Any, same_data: bool) -> float:
     """Return the points by which a run with these recorded settings may differ."""
     return TIGHT if same_data and not is_seeded(settings) else LOOSE
+
+
+def same_build(first: Any, second: Any) -> bool:
+    """Say whether two sketches are of the same features, up to rounding."""
+    return bool(np.allclose(np.array(first, float), np.array(second, float), 0, _ROUNDING))
 
 
 def is_seeded(settings: Any) -> bool:

@@ -31,7 +31,7 @@ def load(
     With the split "repeated", ``seed`` numbers a class split.
     """
     if split == REPEATED:
-        return _class_split(load(dataset, root, features, "proposed", 0, classes, semantics), seed)
+        return class_split(load(dataset, root, features, "proposed", 0, classes, semantics), seed)
     if dataset == "auto":
         dataset = BIRDS if (data_root(root) / BIRDS / f"{BIRD_FEATURES}.mat").exists() else "glyphs"
         features = features or (BIRD_FEATURES if dataset == BIRDS else None)
@@ -40,7 +40,8 @@ def load(
     return zsl.load_dataset(dataset, root=root, features=features, split=split, semantics=semantics)
 
 
-def _class_split(data: Dataset, number: int) -> Dataset:
+def class_split(data: Dataset, number: int) -> Dataset:
+    """Return one split of the rounds that `zsl.compare` would deal, counting from 0."""
     # Each feature set has rounds of its own, so that no two of a benchmark's runs share a split.
     rounds = (class_splits(data, seed, False) for seed in count(crc32(data.features.encode())))
     return replace(next(islice(chain.from_iterable(rounds), number, None)), split=REPEATED)

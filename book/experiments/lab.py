@@ -151,7 +151,7 @@ class Lab:
             result.model._kept = None  # training rows and held-out scores would fill the cache
             return result
 
-        return remember((_model_key(model), options, _identity(data)), evaluate)
+        return self.remember((_model_key(model), options, _identity(data)), evaluate)
 
     def best(
         self,
@@ -167,18 +167,21 @@ class Lab:
         data = data or self.data()
         if not self.full:
             return self.tuned(method, data)
-        recipes = [self.trials(method, recipe, space, data) for recipe, space in spaces.items()]
+        recipes = [
+            self.trials(method, {"preprocess": recipe}, space, data)
+            for recipe, space in spaces.items()
+        ]
         settings = self.choose(method, shortfalls(recipes, measure), data)
         return self.run(method, self._seeding(method) | settings, data)
 
     def trials(
-        self, method: str, recipe: str | None, space: Grid | None, data: Dataset
+        self, method: str, settings: dict[str, Any], space: Grid | None, data: Dataset
     ) -> pd.DataFrame:
         """Return `held_out_trials`, from the cache if it can."""
-        model = seeded(zsl.make_model(method, preprocess=recipe), self.seed)
+        model = seeded(zsl.make_model(method, **settings), self.seed)
         posed = _with_one_fold(model, data, self.seed)
         key = _model_key(model), space, self.seed, _identity(data)
-        return remember(key, lambda: held_out_trials(model, posed, space, self.seed))
+        return self.remember(key, lambda: held_out_trials(model, posed, space, self.seed))
 
     def choose(self, method: str, trials: pd.DataFrame, data: Dataset) -> dict[str, Any]:
         """Return the settings of the first trial with the least ``shortfall``."""
@@ -211,6 +214,9 @@ class Lab:
             unchanged = same_data and settings == chosen.params
             yield chosen if unchanged else self.run(chosen.method, settings, data, seed=seed)
 
+    def remember(self, key: Any, compute: Callable[[], T]) -> T:
+        return remember(key, compute)
+
     def cached(self, function: Callable[..., T], data: Dataset, *arguments: Any) -> T:
         """Return ``function(data, *arguments)``, kept until the data or the code changes."""
         key = (
@@ -219,7 +225,7 @@ class Lab:
             arguments,
             source_hash(__name__, function.__module__),
         )
-        return remember(key, lambda: function(data, *arguments))
+        return self.remember(key, lambda: function(data, *arguments))
 
     def rows(self, experiment: str, records: Iterable[Record], kind: str = "live") -> pd.DataFrame:
         """Lay records out as rows of the long table."""

@@ -1,4 +1,4 @@
-"""The code, libraries and machine that a run depends on."""
+"""The code, data, libraries and machine that a run depends on."""
 
 import ast
 import os
@@ -9,11 +9,14 @@ import sys
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import joblib
+import numpy as np
 from threadpoolctl import threadpool_info
 
 import zsl
+from zsl.protocol.dataset import Dataset
 
 _PACKAGE = Path(zsl.__file__).parent
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "torch")
@@ -53,6 +56,19 @@ def commit() -> str:
         return ""
     changed = git("status", "--porcelain", "zsl", "book/experiments")
     return git("rev-parse", "--short=12", "HEAD") + "-dirty" * bool(changed)
+
+
+def data_facts(data: Dataset) -> dict[str, Any]:
+    """Return the data's fingerprint, and a sketch of its features that rounding hardly moves.
+
+    The sketch holds u'Xv / |X| for a few random u and v. Two sketches differ by about the relative
+    difference of their features.
+    """
+    X = data.X[np.concatenate([data.trainval, data.test_seen, data.test_unseen])]
+    rng = np.random.RandomState(0)  # whose numbers are the same in every version of NumPy
+    left, right = (rng.randn(size, 8).astype(np.float32) for size in X.shape)
+    sketch = np.sum(left * (X @ right), axis=0, dtype=float) / np.sqrt(np.sum(X**2, dtype=float))
+    return {"fingerprint": data.fingerprint(), "sketch": sketch.round(5).tolist()}
 
 
 def environment() -> dict[str, str]:

@@ -9,7 +9,7 @@ from zsl.core.estimator import Grid
 from zsl.core.metrics import harmonic_mean, per_class_accuracy
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.held_out import HeldOut
-from zsl.protocol.space import list_settings
+from zsl.protocol.space import fixed_settings, list_settings
 from zsl.protocol.tuning import search
 
 
@@ -18,7 +18,7 @@ def held_out_trials(model: Any, data: Dataset, space: Grid | None, seed: int) ->
 
     Return each trial's ``settings`` and ``zsl`` accuracy, and the best trial's H with no offset.
     """
-    settings = list_settings(model, space, {"preprocess"})
+    settings = list_settings(model, space, fixed_settings(model, ()))
     _, by_fold, found = search(model, data.training(), settings, data.validation_classes, seed)
     harmonic = np.mean([_plain_harmonic(fold) for fold in found.known[: len(by_fold)]])
     accuracies = np.hstack(by_fold).mean(axis=1)

@@ -17,16 +17,18 @@ from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
 import zsl
-from book.experiments import results
+from book.experiments import behaviour, results
 from book.experiments.lab import Lab
-from book.experiments.provenance import commit, environment
+from book.experiments.provenance import commit, data_facts, environment
 from book.experiments.replay import Replay
 from book.experiments.studies import Experiment, all_experiments
 from zsl.benchmarks import SPLITS, feature_sets
 from zsl.benchmarks.semantics import pick
 
 
-def record(experiment: Experiment, lab: Lab, folder: Path = results.RESULTS) -> None:
+def record(
+    experiment: Experiment, lab: Lab, folder: Path, stamps: dict[str, str] | None = None
+) -> None:
     """Run one experiment on one feature set and split, saving each run as it ends."""
     shared = environment() | {"commit": commit(), "date": str(datetime.now(UTC).date())}
     name, done = f"{experiment.name}.csv", list[tuple[pd.DataFrame, pd.DataFrame]]()
@@ -37,10 +39,11 @@ def record(experiment: Experiment, lab: Lab, folder: Path = results.RESULTS) -> 
         results.save(runs, folder / "provenance" / name, replacing)
 
     for part in experiment.parts(lab):
-        facts = shared | {"fingerprint": part.data().fingerprint()}
+        facts = shared | data_facts(part.data())
         for one in experiment.function(part):
             run = part.key(experiment.name, one)
-            run["facts"] = json.dumps(facts | one.facts, default=str)
+            stamp = {"behaviour": (stamps or {}).get(one.method)}
+            run["facts"] = json.dumps(facts | stamp | one.facts, default=str)
             done.append((part.rows(experiment.name, [one]), pd.DataFrame([run])))
             save(done[-1:], [*results.RUN, "x"])
     # Only a finished pass shows which older rows the experiment no longer makes.
@@ -78,6 +81,13 @@ def plan(options: argparse.Namespace) -> list[tuple[Experiment, Lab]]:
     ]
     if not passes:
         raise ValueError("none of these experiments is recorded on that data and split")
+    if options.stale:
+        stale = {one.name: behaviour.stale(one, options.out) for one in chosen}
+        passes = [
+            (one, lab.using(methods=tuple(sorted(stale[one.name])) if one.by_method else ()))
+            for one, lab in passes
+            if stale[one.name]
+        ]
     if options.replay:
         return [(one, Replay(**vars(lab), experiment=one.name)) for one, lab in passes]
     return passes
@@ -93,7 +103,7 @@ def _attempt(name: str, lab: Lab, folder: Path) -> bool:
     try:
         experiment = all_experiments()[name]
         with threadpool_limits(1):
-            record(experiment, lab, folder)
+            record(experiment, lab, folder, behaviour.stamps(experiment, folder))
     except Exception:
         print(f"FAILED: {label}\n{traceback.format_exc()}", file=sys.stderr, flush=True)
         return False
@@ -111,6 +121,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--jobs", type=int, default=-1, help="workers; by default one a core")
     parser.add_argument("--shard", type=int, nargs=2, metavar=("K", "N"), help="part K of N")
     parser.add_argument("--out", type=Path, default=results.RESULTS, help="the folder to write")
+    parser.add_argument("--stale", action="store_true", help="only what a change has outdated")
     parser.add_argument("--replay", action="store_true", help="in a near tie, choose as recorded")
     parser.add_argument("--list", action="store_true", help="print the passes and stop")
     options = parser.parse_args(arguments)
@@ -120,7 +131,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.exit(2, f"error: {error}\n")
     if options.list:
         for one, lab in passes:
-            print(one.name, lab.dataset, lab.features, lab.split)
+            print(one.name, lab.dataset, lab.features, lab.split, *lab.methods)
         return 0
     with parallel_config("loky", inner_max_num_threads=1):
         finished = Parallel(options.jobs, batch_size=1)(

@@ -10,8 +10,9 @@ from typing import Any
 import pandas as pd
 
 import zsl
-from book.experiments.agreement import same_settings, tolerance
+from book.experiments.agreement import same_build, same_settings, tolerance
 from book.experiments.lab import Lab
+from book.experiments.provenance import data_facts
 from book.experiments.results import RESULTS, provenance, select
 from zsl.core.estimator import Grid
 from zsl.protocol.dataset import Dataset
@@ -61,7 +62,7 @@ class Replay(Lab):
         for run in choices:
             narrowed = options | {"space": only(run["settings"], fresh)}
             result = super().run(method, settings, data, **narrowed)
-            same_data = run["fingerprint"] == fresh.provenance["fingerprint"]
+            same_data = same_build(run.get("sketch"), data_facts(self.data())["sketch"])
             shortfall = held_out_accuracy(fresh) - held_out_accuracy(result)
             if shortfall <= tolerance(run["settings"], same_data):
                 near.append(result)

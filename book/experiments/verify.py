@@ -22,13 +22,14 @@ from book.experiments.agreement import (
     TIGHT,
     differences,
     is_seeded,
+    same_build,
     same_settings,
     with_settings,
 )
 from book.experiments.data import load
-from book.experiments.provenance import source_hash
+from book.experiments.provenance import data_facts
 from book.experiments.replay import held_out_accuracy, only
-from book.experiments.results import COLUMNS, RESULTS, RUN, SCOPE, pack, provenance, select
+from book.experiments.results import COLUMNS, RESULTS, RUN, SCOPE, pack, select
 from book.experiments.studies import all_experiments
 from book.experiments.studies.comparison import accuracies
 from zsl.benchmarks import feature_sets
@@ -52,17 +53,17 @@ def recompute(runs: Rows, root: str | None) -> tuple[Rows, Rows]:
     """
     where = {name: runs[0][name] for name in ("dataset", "features", "split", "semantics")}
     data = load(root=root, seed=0, **where)
-    fingerprint, rows, choices = data.fingerprint(), [], []
+    sketch, rows, choices = data_facts(data)["sketch"], [], []
     result = None
     for run in runs:
         result = _refit(run, data, result)
-        rows += _rows(run, accuracies(result, data), fingerprint)
-        if run["search"] and run["fingerprint"] == fingerprint:
+        rows += _rows(run, accuracies(result, data), sketch)
+        if run["search"] and same_build(run["sketch"], sketch):
             best, chosen = _search(run, data)
-            rows += _rows(run, {_HELD_OUT: best}, fingerprint)
-            choices += _rows(run, {_HELD_OUT: held_out_accuracy(chosen)}, fingerprint)
+            rows += _rows(run, {_HELD_OUT: best}, sketch)
+            choices += _rows(run, {_HELD_OUT: held_out_accuracy(chosen)}, sketch)
             # This checks the seen-class offset, which the search has calibrated again.
-            rows += _rows(run, accuracies(chosen, data), fingerprint)
+            rows += _rows(run, accuracies(chosen, data), sketch)
     print("recomputed", runs[0]["experiment"], *where.values(), file=sys.stderr, flush=True)
     return rows, choices
 
@@ -88,8 +89,8 @@ def _search(run: dict[str, Any], data: Dataset) -> tuple[float, Evaluation]:
     return held_out_accuracy(fresh), chosen
 
 
-def _rows(run: dict[str, Any], metrics: dict[str, Any], fingerprint: str) -> Rows:
-    key = {name: run[name] for name in [*RUN, "settings"]} | {"fingerprint": fingerprint}
+def _rows(run: dict[str, Any], metrics: dict[str, Any], sketch: list[float]) -> Rows:
+    key = {name: run[name] for name in [*RUN, "settings"]} | {"sketch": sketch}
     return [
         key | {"metric": name, "value": np.mean(one), "classes": pack(one) if np.ndim(one) else ""}
         for name, one in metrics.items()
@@ -152,13 +153,6 @@ def check_folders(options: argparse.Namespace) -> tuple[pd.DataFrame, list[str]]
     return differences(new, in_scope), left_out
 
 
-def age(results: Path) -> str:
-    """Say whether this code made the recorded runs."""
-    runs = pd.concat([provenance(path.stem, results) for path in results.glob("*.csv")])
-    same = (runs["source"] == source_hash()).sum()
-    return f"{same:,} of {len(runs):,} recorded runs carry this code's hash, {source_hash()}."
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="make verify", description=__doc__)
     for name in ("dataset", "method"):
@@ -191,7 +185,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         f"{pairs['gap'].max():.2f}. The tolerance is {TIGHT} points for {pairs['tight'].sum():,} "
         f"of them, and {LOOSE} for those from a random start or on another build of the data."
     )
-    print(age(options.results))
     print("Not covered:", *left_out, f"the metrics {', '.join(NOT_COMPARED)}", sep="\n- ")
     return int(len(wrong) > 0)
 

@@ -28,7 +28,8 @@ class Experiment:
 
     ``alone`` marks timings, which are recorded after all other work has ended. ``skips`` names the
     data sets and features that it is not recorded on. On the split "repeated", each class is
-    unseen in ``rounds`` class splits of each feature set.
+    unseen in ``rounds`` class splits of each feature set. ``by_method`` says that any of its
+    methods can be recorded again without the others.
     """
 
     function: Function
@@ -36,6 +37,7 @@ class Experiment:
     alone: bool = False
     skips: tuple[str, ...] = FRESH
     rounds: int = 1
+    by_method: bool = False
 
     @property
     def name(self) -> str:

@@ -31,7 +31,7 @@ STORED_SADLE = {
 _CURVE_POINTS = 21
 
 
-@experiment("standard", "proposed", skips=())
+@experiment("standard", "proposed", skips=(), by_method=True)
 def comparison(lab: Lab) -> Iterator[Record]:
     """Tune and score every method; on the standard split, those of the papers' tables."""
     on_standard = dict.fromkeys((DEFAULT_METHOD, "aoac", "sadle", *AOAC_TABLE_1, *TABLE_2))
@@ -44,7 +44,7 @@ def comparison(lab: Lab) -> Iterator[Record]:
             yield measured(result, per_image=result.per_image, **more)
 
 
-@experiment("standard", "proposed")
+@experiment("standard", "proposed", by_method=True)
 def as_printed(lab: Lab) -> Iterator[Record]:
     """The methods of the papers' tables on stored features, without our preprocessing."""
     tables = TABLE_3 if lab.split == "proposed" else (*AOAC_TABLE_1, "aoac", *TABLE_2)
@@ -58,13 +58,13 @@ def as_printed(lab: Lab) -> Iterator[Record]:
         yield measured(result, per_image=result.per_image, **generalised(result, lab.data()))
 
 
-@experiment("standard", skips=WIDE)
+@experiment("standard", skips=WIDE, by_method=True)
 def word_vectors(lab: Lab) -> Iterator[Record]:
     """The methods to which SADLE's Table 2 gives word vectors."""
     return _described_by(lab, WORDS, (*TABLE_2_WORDS, "sadle"))
 
 
-@experiment("proposed")
+@experiment("proposed", by_method=True)
 def sentences(lab: Lab) -> Iterator[Record]:
     """CUB's sentence vectors, which were made from captions of each class's own photographs."""
     return _described_by(lab, SENTENCES, (DEFAULT_METHOD, "aoac", "eszsl", "sadle"))

@@ -13,7 +13,6 @@ from book.experiments.studies.aoac_tables import first_images
 from book.experiments.studies.comparison import (
     AOAC_TABLE_1,
     INDUCTIVE_TABLE_2,
-    STORED_SADLE,
     TABLE_2_WORDS,
     TABLE_3,
     generalised,
@@ -23,14 +22,19 @@ from zsl.methods.sadle import CHECKPOINTS
 from zsl.protocol.evaluation import Evaluation
 
 FOR_ZSL, FOR_H, STORED = "best recipe", "best recipe for H", "stored features"
-#: Every method may also keep the features as they are stored.
+#: A method may also keep the features as they are stored.
 RECIPES = dict.fromkeys((*SEARCHED_RECIPES, None))
 
 
 def best(lab: Lab, method: str, measure: str = "zsl") -> Evaluation:
     """Fit a method with its best recipe for a measure."""
-    spaces = RECIPES | ({None: STORED_SADLE} if method == "sadle" else {})
+    # SADLE needs twice the steps on stored features, which `as_printed` records.
+    spaces = dict.fromkeys(SEARCHED_RECIPES) if method == "sadle" else RECIPES
     return lab.best(method, spaces, measure=measure)
+
+
+def _wanted(lab: Lab, *methods: str) -> list[str]:
+    return [method for method in methods if method in (lab.methods or methods)]
 
 
 def _accuracy(result: Evaluation, variant: str, **more: object) -> Record:
@@ -39,21 +43,21 @@ def _accuracy(result: Evaluation, variant: str, **more: object) -> Record:
     return record
 
 
-@experiment(REPEATED, rounds=2, skips=())
+@experiment(REPEATED, rounds=2, skips=(), by_method=True)
 def aoac_rivals(lab: Lab) -> Iterator[Record]:
     """The methods of AOAC's Table I, trained on at most 80 images a class as in the paper."""
     data = first_images(lab.data())
-    for method in lab.methods or ("aoac", *AOAC_TABLE_1):
+    for method in _wanted(lab, "aoac", *AOAC_TABLE_1):
         yield _accuracy(lab.best(method, RECIPES, data), FOR_ZSL)
         yield _accuracy(lab.best(method, {None: None}, data), STORED)
 
 
-@experiment(REPEATED, skips=WIDE)
+@experiment(REPEATED, skips=WIDE, by_method=True)
 def sadle_rivals(lab: Lab) -> Iterator[Record]:
     """The inductive methods of SADLE's Table 2, and those of Table 3 with no offset."""
-    for method in lab.methods or ("sadle", *INDUCTIVE_TABLE_2):
+    for method in _wanted(lab, "sadle", *INDUCTIVE_TABLE_2):
         yield _accuracy(best(lab, method), FOR_ZSL)
-    for method in lab.methods or ("sadle", *TABLE_3):
+    for method in _wanted(lab, "sadle", *TABLE_3):
         result = best(lab, method, "plain_harmonic")
         found = generalised(result, lab.data())
         yield _accuracy(result, FOR_H, **{k: v for k, v in found.items() if "plain_" in k})
