@@ -6,7 +6,8 @@
 # %% [markdown]
 # Every model here is tuned on held-out seen classes, live too, on standardised features. AOAC makes
 # five updates of its encoder $Q$, because one update would be the semantic autoencoder (SAE). A
-# *prototype* is a class's vector of attributes. Recorded runs use the standard split.
+# *prototype* is a class's vector of attributes. Recorded numbers are means over
+# [repeated class splits](verdicts.py#the-rule), and a ± is their standard deviation.
 
 # %% tags=["parameters"]
 dataset = "auto"
@@ -15,7 +16,7 @@ features = None
 split = "standard"
 seed = 0
 classes = None  # a CLASSES table, if `dataset` is your own FEATURES file
-full = False  # True: tuning, full layers and three seeds, as when recorded
+full = False  # True: every level of noise, as when recorded
 
 # %%
 import seaborn as sns
@@ -39,10 +40,7 @@ use_style()
 
 # %% tags=["hide-input"]
 lab = Lab(dataset, root, features, split, seed, classes, full)
-shift, noisy, hubs = (
-    study(lab).query("kind == 'live' or dataset != 'glyphs'")
-    for study in (semantic_shift, corrupted_prototypes, hubness)
-)
+shift, noisy, hubs = (study(lab) for study in (semantic_shift, corrupted_prototypes, hubness))
 check_above_chance(lab, shift)
 
 # %% tags=["answer"]
@@ -98,7 +96,7 @@ one_legend(figure)
 show(
     figure,
     "Accuracy among unseen classes as the training prototypes are corrupted. Bands are one "
-    "standard deviation over draws of the noise.",
+    "standard deviation over class splits.",
     alt="Lines of accuracy against noise, with fixed and virtual attributes, by feature set.",
 )
 

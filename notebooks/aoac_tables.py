@@ -10,7 +10,7 @@ features = None
 split = "standard"
 seed = 0
 classes = None  # a CLASSES table, if `dataset` is your own FEATURES file
-full = False  # True: tuning, every variant and three seeds, as when recorded
+full = False  # True: tuning and every variant, as when recorded
 
 # %%
 from itertools import takewhile
@@ -23,8 +23,9 @@ from book.experiments.lab import Lab
 from book.experiments.results import ORIGIN, provenance, published, select
 from book.experiments.studies.aoac_tables import aoac_accuracy, aoac_timing
 from book.experiments.studies.comparison import as_printed
+from book.experiments.studies.repeated import FOR_ZSL
 from book.support.figures import one_legend, panels
-from book.support.findings import conclusions, gains_plot, mean_gains, stands
+from book.support.findings import conclusions, finding, stands
 from book.support.marks import styled
 from book.support.prose import number, share
 from book.support.reporting import check_above_chance, sources
@@ -35,17 +36,16 @@ use_style()
 
 # %% tags=["hide-input"]
 lab = Lab(dataset, root, features, split, seed, classes, full)
-SHOWN = "kind == 'live' or dataset != 'glyphs'"
 
 # The runs with binary attributes come last, and a reduced page stops before them.
 runs = takewhile(lambda run: lab.full or run.semantics != "binary", aoac_accuracy.function(lab))
 rows = pd.concat([aoac_accuracy.recorded(), lab.rows(aoac_accuracy.name, runs)])
-rows = select(rows, metric="zsl").query(SHOWN)
+rows = select(rows, metric="zsl")
 rows[["settings", "recipe", "images"]] = rows["variant"].str.split(", ", expand=True)
 check_above_chance(lab, select(rows, method="aoac", recipe="searched", semantics="attributes"))
 
 rkt = as_printed(lab.using(methods=("rkt",), full=True), split="standard", method="rkt")
-rkt = select(rkt, metric="zsl").query(SHOWN)
+rkt = select(rkt, metric="zsl")
 rows = pd.concat([rkt.assign(settings="tuned", recipe="none", images="all images"), rows])
 rows = rows.reset_index(drop=True)
 rows["run"] = rows["method"].map(method_label)
@@ -110,8 +110,7 @@ searched = select(continuous, recipe="searched")
 Table(
     preprocessed(side_by_side(searched)),
     "aoac-table-1-preprocessed",
-    "Accuracy (%) with our preprocessing. A ± is the standard deviation over seeds. Live runs "
-    "use default settings unless full is True.",
+    "Accuracy (%) with our preprocessing. Live runs use default settings unless full is True.",
 )
 
 # %% [markdown]
@@ -133,23 +132,20 @@ show(
 # %% [markdown]
 # ### Are the gaps real?
 #
-# The paper's margins over SAE are small, so we compare the methods class by class. AOAC's first
-# update *is* SAE, so the two tie exactly whenever tuning stops AOAC after one update.
-
-# %% tags=["remove-input"]
-tuned = select(provenance("aoac_accuracy"), method="aoac", semantics="attributes")
-tuned = select(tuned, variant=list(select(rows, settings="tuned")["variant"]))
-tuned = tuned[tuned["dataset"] != "glyphs"]
-if len(tuned):
-    n_stopped = sum(settings["max_iter"] == 1 for settings in tuned["settings"])
-    say(f"Tuning did so in {share(n_stopped, len(tuned), 'recorded run')}.")
+# The paper's margins over SAE are smaller than the noise of one split. So we repeat the comparison
+# on [many class splits](verdicts.py#the-rule), with flowers and aerial scenes too. Each method
+# chooses its own recipe, or none, on held-out classes.
 
 # %%
-show(
-    gains_plot(claims.AOAC_ACCURACY),
-    "AOAC's recorded gains, with 95% intervals over the unseen classes. The runs have our "
-    "preprocessing, except those on stored features.",
-    alt="Intervals of AOAC's gain over SAE, RKT and SMS on each feature set.",
+say(conclusions(claims.AOAC_ACCURACY))
+
+# %% tags=["remove-input"]
+tuned = select(provenance("aoac_rivals"), method="aoac", variant=FOR_ZSL)
+n_stopped = sum(settings["max_iter"] == 1 for settings in tuned["settings"])
+say(
+    "AOAC's first update *is* SAE, so the two can differ only when tuning chooses more updates, or "
+    "lets SAE match among attributes. Tuning stopped AOAC after one update in "
+    f"{share(n_stopped, len(tuned), 'split')}."
 )
 
 # %% [markdown]
@@ -182,12 +178,13 @@ Table(table, "aoac-binary", "Accuracy (%) by the paper's protocol, with either k
 # faster.
 #
 # We add SAE, which the paper leaves out, and a fit of AOAC with SciPy's Sylvester solver in place
-# of [our own](speed.py). SMS and RKT do part of their learning at test time, so the rows for *both*
-# stages are the fair ones for them.
+# of [our own](speed.py). SMS and RKT do part of their learning at test time. So we test the paper's
+# claim about each stage, and also the fairer one about *both* stages together.
 
 # %%
-times = aoac_timing(lab).query(SHOWN)
+times = aoac_timing(lab)
 times = times.query("variant == '' or metric == 'training'")  # a solver plays no part in testing
+times = times.query("metric != 'both'")  # summed below, as the paper's times are
 timed = pd.concat([published("AOAC Table II").assign(variant=""), times], ignore_index=True)
 timed["method"] = timed["method"].mask(timed["variant"] != "", "AOAC, SciPy's solver")
 timed = timed.rename(columns={"metric": "stage"})
@@ -220,13 +217,15 @@ Table(
 )
 
 # %% tags=["answer"]
-beats_sae, (trains, predicts, *_) = claims.AOAC_ACCURACY[0], claims.AOAC_SPEED
+beats_sae, beats_rkt, *_ = claims.AOAC_ACCURACY
+trains, _, predicts, *_ = claims.AOAC_SPEED
 say(
-    f"The claim that AOAC is more accurate than SAE, its closest rival, {stands(beats_sae)}: with "
-    f"our preprocessing they differ by at most {number(mean_gains(beats_sae).abs().max())} points. "
-    f"The claim that it predicts faster than another rival, RKT, {stands(predicts)}, and the claim "
-    f"that it trains faster {stands(trains)}."
+    f"The claim that AOAC is more accurate than SAE, its closest rival, {stands(beats_sae)}. Over "
+    f"many class splits its gain is {number(finding(beats_sae).overall.mean, '+.1f')} points. "
+    f"Against another rival, RKT, the claim that AOAC is more accurate {stands(beats_rkt)}, the "
+    f"claim that it predicts faster {stands(predicts)}, and the claim that it trains faster "
+    f"{stands(trains)}."
 )
 
 # %%
-say(sources(lab, "aoac_accuracy", "as_printed", "aoac_timing"))
+say(sources(lab, "aoac_accuracy", "aoac_rivals", "as_printed", "aoac_timing"))

@@ -35,8 +35,8 @@ if examples.pictured:
 
 # %% [markdown]
 # Both papers work on *features*: the numbers that a pretrained network makes of a picture. Theirs
-# were not available, so we test whether their claims carry over to other features of birds and
-# mammals. A claim is *undecided* when our runs are too close to call, or disagree.
+# were not available, so we test whether their claims carry over to other features of birds,
+# mammals, flowers and aerial scenes.
 
 # %%
 say(f"**[AOAC](aoac_model.py)** {{cite:p}}`wang2017aoac` {aoac_in_brief()}")

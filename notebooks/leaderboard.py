@@ -11,7 +11,7 @@ split = "proposed"
 seed = 0
 classes = None  # a CLASSES table, if `dataset` is your own FEATURES file
 methods = "kernelmeans aoac sae eszsl"  # two or more; a method of your own is "module:Class"
-full = False  # True: tuning, full layers and three seeds, as when recorded
+full = False  # True: tuning and full layers, as when recorded
 
 # %%
 import pandas as pd
@@ -22,8 +22,18 @@ from book.experiments.lab import Lab
 from book.experiments.results import ORIGIN, published, select
 from book.experiments.studies.comparison import TRANSDUCTIVE, comparison, sentences
 from book.experiments.studies.default_method import refinement
+from book.experiments.studies.repeated import FOR_ZSL, leaders, sadle_rivals
 from book.support.prose import count, listed, number
-from book.support.ranking import in_order, lead, leads_plot, ranking
+from book.support.ranking import (
+    MEAN,
+    WEIGHTED,
+    by_benchmark,
+    in_order,
+    lead,
+    leads_plot,
+    ranked,
+    ranking,
+)
 from book.support.reporting import (
     basis,
     benchmarks,
@@ -31,7 +41,7 @@ from book.support.reporting import (
     headed,
     sources,
 )
-from book.support.tables import BLANK, Table, method_label, side_by_side
+from book.support.tables import Table, method_label, side_by_side
 from book.support.theme import plain, say, show, use_style
 from zsl.methods import DEFAULT_METHOD
 
@@ -44,8 +54,8 @@ if len(set(lab.methods)) < 2:
 rows = comparison(lab, split="proposed")
 inductive = rows[~rows["method"].isin(TRANSDUCTIVE)]
 live = select(rows, kind="live")
-ranked = benchmarks(inductive) if benchmarks(inductive)["method"].nunique() > 1 else live
-order = ranking(ranked, "zsl")
+entries = benchmarks(inductive) if benchmarks(inductive)["method"].nunique() > 1 else live
+order = ranking(entries, "zsl")
 leader, leader_name = order[0], plain(method_label(order[0]))
 recorded = select(inductive, kind="recorded")
 ZSL_AND_H = {"zsl": "ZSL", "harmonic": "H"}
@@ -58,12 +68,13 @@ def tabulate(rows, name, caption, best="max", **layout):
         display(Table(side_by_side(rows, **layout), name, caption, best))
 
 
-def plot_leads(metric, measure):
+def plot_leads(rows, metric, measure):
+    first = ranking(rows, metric)[0]
     show(
-        leads_plot(ranked, leader, metric),
-        f"The lead of {leader_name} in {measure}, with 95% intervals, {basis(ranked)}. Where a "
-        "line crosses 0, the lead is within the noise.",
-        alt=f"Intervals of the leader's gain in {measure} over each method, on each feature set.",
+        leads_plot(rows, first, metric),
+        f"The lead of {plain(method_label(first))} in {measure}, with 95% intervals, "
+        f"{basis(rows)}. Where a line crosses 0, the lead is within the noise.",
+        alt=f"Intervals of the leader's gain in {measure} over each method, on each benchmark.",
     )
 
 
@@ -82,34 +93,56 @@ def plot_leads(metric, measure):
 # where it has some.
 
 # %%
-HEADINGS = {"zsl": "ZSL accuracy", "harmonic": "H", "seconds": "processor seconds"}
-by_set = headed(ranked, HEADINGS).pivot_table("value", ["metric", "method"], ORIGIN, sort=False)
-means = by_set.mean(axis=1, skipna=False).unstack("metric", sort=False).reindex(order)
-means = means.rename_axis(columns=None)
+table = ranked(entries, "zsl")
+for metric, heading in ("harmonic", "mean H"), ("seconds", "processor seconds"):
+    if len(select(entries, metric=metric)):
+        table[heading] = ranked(entries, metric)[MEAN]
 Table(
-    means.map(number, na_action="ignore").fillna(BLANK).rename(index=method_label),
+    table.rename(columns={MEAN: "mean ZSL"}),
     "leaderboard",
-    f"Means over the feature sets, {ranked['kind'].iloc[0]}. Accuracies are in per cent, on the "
-    f"{ranked['split'].iloc[0]} split.",
+    f"ZSL accuracy (%) on each benchmark's {entries['split'].iloc[0]} split, averaged over its "
+    f"feature sets, {entries['kind'].iloc[0]}. A mean weighs each benchmark by its test classes.",
+)
+
+# %% [markdown]
+# ### On repeated class splits
+#
+# One split is a rough test: the aerial scenes have five test classes. So the default, AOAC and the
+# methods of [SADLE's Table 2](sadle_tables.py#is-the-lead-real) also ran on
+# [repeated class splits](verdicts.py#the-rule), in which every class is tested. The aerial scenes
+# shaped no design, and the flowers prompted only the default's second recipe, so those two columns
+# are the fairest. The flowers are described by [sentences](#sentences-as-descriptions).
+
+# %%
+repeated = benchmarks(pd.concat([leaders.recorded(), sadle_rivals.recorded()]))
+repeated = select(repeated, variant=FOR_ZSL)
+Table(
+    ranked(repeated, "zsl"),
+    "leaderboard-repeated",
+    f"ZSL accuracy (%), recorded over repeated class splits. {WEIGHTED}",
+    best="max",
 )
 
 # %% tags=["hide-input"]
-plot_leads("zsl", "ZSL accuracy")
+plot_leads(repeated, "zsl", "ZSL accuracy over repeated class splits")
+
+# %% [markdown]
+# ### On each feature set
 
 # %% folded="ZSL accuracy on each feature set"
 tabulate(
     in_order(select(recorded, metric="zsl"), order),
     "leaderboard-zsl",
-    "ZSL accuracy (%) on the proposed split, with its deviation over seeds. The best is in bold.",
+    "ZSL accuracy (%) on the proposed split, ± over random starts. The best is in bold.",
 )
 
 # %% folded="H on each feature set"
-if len(select(ranked, metric="harmonic")):
-    plot_leads("harmonic", "H")
+if len(select(entries, metric="harmonic")):
+    plot_leads(entries, "harmonic", "H")
     tabulate(
-        in_order(select(recorded, metric="harmonic"), ranking(ranked, "harmonic")),
+        in_order(select(recorded, metric="harmonic"), ranking(entries, "harmonic")),
         "leaderboard-h",
-        "H (%) on the proposed split, with its deviation over seeds. The best is in bold.",
+        "H (%) on the proposed split, ± over random starts. The best is in bold.",
     )
 
 # %% folded="the times on each feature set"
@@ -142,11 +175,12 @@ tabulate(
 # %% [markdown]
 # ## Sentences as descriptions
 #
-# Birds 2011 also describes each class by a vector of sentences. **These were made from captions of
-# each class's own photographs**, the unseen classes' included. They can say what those very
-# photographs show, so results with them are kept apart from results with attributes.
+# The flowers have no attributes. Each class is described by a vector of sentences, and Birds 2011
+# has such vectors too. **They were made from captions of each class's own photographs**, the unseen
+# classes' included. They can say what those very photographs show, so compare accuracies with
+# sentences only with each other.
 
-# %% folded="the results with sentences"
+# %% folded="the birds' results with sentences"
 with_sentences = sentences.recorded()
 same_runs = with_sentences[[*ORIGIN, "method"]].drop_duplicates()
 with_attributes = same_runs.merge(recorded)
@@ -203,7 +237,7 @@ standard = standard[~standard["method"].isin(TRANSDUCTIVE)]
 tabulate(
     in_order(standard, order),
     "leaderboard-standard",
-    "ZSL accuracy (%) on the standard split, with its deviation over seeds. The best is in bold.",
+    "ZSL accuracy (%) on the standard split, ± over random starts. The best is in bold.",
 )
 
 # %% [markdown]
@@ -223,15 +257,18 @@ tabulate(
 )
 
 # %%
-say(sources(lab, "comparison", "sentences", "refinement"))
+say(sources(lab, "comparison", "leaders", "sentences", "refinement"))
 
 # %% tags=["answer"]
+winners = by_benchmark(repeated, "zsl").drop(columns=MEAN).idxmax()
+ahead = [f"{method_label(m)} on the {name}" for name, m in winners.items() if m != leader]
+others = f"Over repeated class splits, the most accurate is instead {listed(ahead)}." * bool(ahead)
 default = ", the package's default" if leader == DEFAULT_METHOD else ""
 say(
     f"**Use {leader_name}**{default}. Of {count(len(order), 'method')} that never see a test image "
-    "in training, it has the best mean accuracy on unseen classes. It "
-    f"{lead(ranked, leader, 'zsl')}.\n\n"
-    "One caution: we designed the default method on these data sets' training classes, from "
+    "in training, it has the best mean accuracy on unseen classes. "
+    f"{lead(entries, leader, 'zsl')} {others}\n\n"
+    "One caution: we designed the default method on the birds' and animals' training classes, from "
     "[a starting point](default_method.py) that had been scored on their test classes. Most "
     "rivals got only a grid of settings."
 )

@@ -17,12 +17,6 @@ temperature = 0.2
 import numpy as np
 import pandas as pd
 import seaborn as sns
-from scipy.special import softmax
-
-import zsl
-from book.experiments.lab import Lab
-from book.experiments.results import select
-from book.experiments.studies.default_method import SCORINGS, refinement, refinement_batches
 from book.experiments.studies.near_copies import (
     N_CLASSES,
     N_COPIES,
@@ -30,6 +24,12 @@ from book.experiments.studies.near_copies import (
     NOISES,
     refinement_copies,
 )
+from scipy.special import softmax
+
+import zsl
+from book.experiments.lab import Lab
+from book.experiments.results import select
+from book.experiments.studies.default_method import SCORINGS, refinement, refinement_batches
 from book.experiments.verdicts import Claim
 from book.support.figures import one_legend, panels
 from book.support.findings import gains_plot

@@ -10,7 +10,7 @@ features = None
 split = "standard"
 seed = 0
 classes = None  # a CLASSES table, if `dataset` is your own FEATURES file
-full = False  # True: tuning, full layers and three seeds, and Figures 2 and 3 live too
+full = False  # True: tuning and full layers, and Figures 2 and 3 live too
 
 # %%
 import matplotlib.pyplot as plt
@@ -22,7 +22,7 @@ from book.experiments.lab import Lab
 from book.experiments.results import per_class, provenance, published, select
 from book.experiments.studies import sadle_tables as study
 from book.support.figures import literal, one_legend, panels
-from book.support.findings import conclusions, gains_plot, stands
+from book.support.findings import conclusions, stands
 from book.support.marks import MARKS, marks
 from book.support.names import data_name
 from book.support.prose import listed, share
@@ -33,7 +33,7 @@ from book.support.theme import PALETTE, WIDTH, plain, say, show, use_style
 use_style()
 
 # %% tags=["answer"]
-classifier, _, alignment, *_ = claims.TERMS
+classifier, alignment = claims.TERMS
 say(
     "We remove one of SADLE's losses at a time. The claim that the classifier loss raises accuracy "
     f"{stands(classifier)}, and the same claim for the alignment loss {stands(alignment)}."
@@ -55,10 +55,11 @@ say(
 # The first four rows below are the paper's. It never removes reconstruction or the embedding, so we
 # add those rows. We also add the plain *autoencoder*, which rebuilds the image itself.
 #
-# All our runs have our preprocessing. The full model is tuned once for each feature set. Every row
-# keeps those settings, but chooses its own stopping point and weight of reconstruction on held-out
-# seen classes, so the full model can differ from [Table 2](sadle_tables.py#sadle-table-2). Live
-# runs use narrow networks and are not tuned, unless `full` is set.
+# All our runs have our preprocessing. The full model is tuned once for each feature set, and every
+# row keeps its settings. A row without the classifier also chooses its own stopping point and
+# weight of reconstruction, for
+# [a reason given below](#without-the-classifier-training-can-collapse). Live runs use narrow
+# networks and are not tuned, unless `full` is set.
 
 # %% tags=["hide-input"]
 WORDS = {
@@ -97,22 +98,18 @@ quoted = published("SADLE Table 4")
 Table(
     preprocessed(by_model(pd.concat([quoted, accuracy]))),
     "sadle-table-4",
-    f"Mean accuracy over unseen classes (%), with the deviation over three seeds. {splits}",
+    f"Mean accuracy over unseen classes (%), from one random start. {splits}",
 )
 
 # %% [markdown]
 # ### What each loss adds
 #
 # As the paper does, we add the classifier to a model that has neither it nor alignment, and then
-# add alignment. We also add the two in the other order. A loss with a small weight has little
-# effect to lose.
+# add alignment. One split cannot resolve small gains, so these come from
+# [repeated class splits](verdicts.py#the-rule).
 
 # %%
-show(
-    gains_plot(claims.TERMS),
-    "The recorded gain from each loss, with 95% intervals.",
-    alt="Intervals of the gain from the classifier, alignment, reconstruction and embedding.",
-)
+say(conclusions(claims.TERMS))
 
 # %% [markdown]
 # ## Without the classifier, training can collapse
@@ -121,7 +118,7 @@ show(
 # too. [The classifier resists that](sadle_training.py#what-prevents-a-trivial-solution). Without it
 # only reconstruction does, and if its weight $\alpha_1$ is too small, the prototypes draw together
 # and accuracy falls to chance. (Some runs end below chance, and we do not know why.) That is why
-# each row of Table 4 chooses its own $\alpha_1$.
+# these rows of Table 4 choose their own $\alpha_1$.
 #
 # Here the classifier is removed, and $\alpha_1$ takes each value that an ablation may choose. The
 # *spread* is the root mean square distance of the embedded prototypes from their mean.
@@ -159,7 +156,7 @@ remaining = f"In Table 4, a run scores less than twice chance for {'; '.join(whe
 say(remaining if where else "Every run in Table 4 scores at least twice chance.")
 
 # %% folded="the settings that the recorded runs chose"
-chosen = select(provenance("sadle_losses"), seed=0).query("dataset != 'glyphs'")
+chosen = select(provenance("sadle_losses"), seed=0)
 shared = {"beta": "penalty", "metric": "score", "max_steps": "steps", "preprocess": "preprocessing"}
 columns = {}
 for run in chosen.itertuples():
@@ -185,7 +182,7 @@ within = select(losses, metric="within", variant=[study.FULL, study.AUTOENCODER]
 Table(by_model(within), "sadle-variance", f"Within-class variance, in % of the total. {splits}")
 
 # %%
-say(conclusions(claims.CLASS_ENCODER[::-1]))
+say(conclusions(claims.VARIANCE))
 
 # %% [markdown]
 # ## SADLE Figure 2
@@ -221,7 +218,7 @@ for source, part in drawn.groupby("source", sort=False):
 
 # %%
 separation = select(maps, metric="silhouette")
-Table(by_model(separation, digits=3), "sadle-silhouette", "Silhouette, first seed.")
+Table(by_model(separation, digits=3), "sadle-silhouette", "The silhouette of all unseen images.")
 
 # %% tags=["remove-input"]
 wide = quotable(separation).pivot_table("value", "source", "variant").round(3)
@@ -240,7 +237,7 @@ sizes = runs(study.latent_size, lab.full)
 figure, parts = panels(select(sizes, metric="zsl"), "Latent size", "Accuracy (%)", height=1.9)
 colour, marker = MARKS["SADLE"]
 for axes, part in parts:
-    sns.lineplot(part, x="x", y="value", errorbar="sd", color=colour, marker=marker, ax=axes)
+    sns.lineplot(part, x="x", y="value", errorbar=None, color=colour, marker=marker, ax=axes)
     middle, ticks = part["value"].mean(), part["x"].unique()
     reach = max(6, 1.2 * (part["value"] - middle).abs().max())
     axes.set(xscale="log", ylim=(middle - reach, middle + reach))
@@ -249,15 +246,15 @@ for axes, part in parts:
 one_legend(figure)
 show(
     figure,
-    "Accuracy against latent size. Bands are one standard deviation over seeds.",
+    "Accuracy against latent size, on the standard split.",
     alt="Lines of accuracy against latent size, a panel for each feature set.",
 )
 
 # %%
 say(
-    f"We take *unaffected* to mean that no size changes accuracy by {claims.NEGLIGIBLE:g} points "
-    "or more. The table gives the change from the paper's size to the size that decides the "
-    "verdict, so a negative gain is a drop.\n\n" + conclusions(claims.LATENT)
+    "We take *unaffected* to mean that no size changes accuracy by a point or more, over repeated "
+    "class splits. The gain is that of the paper's size over the size that decides the verdict."
+    f"\n\n{conclusions(claims.LATENT)}"
 )
 
 # %%

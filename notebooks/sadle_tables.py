@@ -16,17 +16,20 @@ full = False  # True: tuning and full layers, as when recorded
 # %%
 import pandas as pd
 import seaborn as sns
+from IPython.display import display
 
 from book.experiments import claims
 from book.experiments.lab import Lab
 from book.experiments.results import published, recorded, select
 from book.experiments.studies.comparison import TABLE_2, TABLE_3, as_printed, comparison
+from book.experiments.studies.repeated import FOR_H, FOR_ZSL
 from book.experiments.studies.sadle_tables import AUTOENCODER
 from book.support.figures import one_legend, panels
-from book.support.findings import conclusions, gains_plot, stands
+from book.support.findings import conclusions, stands
 from book.support.names import DATASETS
 from book.support.preprocessing_gain import gains
 from book.support.prose import share
+from book.support.ranking import WEIGHTED, ranked
 from book.support.reporting import benchmarks, check_above_chance, headed, sources
 from book.support.tables import Table, preprocessed, side_by_side
 from book.support.theme import GREY, say, show, use_style
@@ -42,37 +45,44 @@ def runs(study, **wanted):
 
 
 # %% tags=["answer"]
-leading, class_encoder = claims.ZERO_SHOT[:3], claims.ZERO_SHOT[3:]
-in_h, in_h_stored = claims.GENERALISED
+most_accurate, with_words, _ = claims.ZERO_SHOT
+best_h, best_u, _ = claims.GENERALISED
 say(
-    f"The claim that SADLE is the most accurate on unseen classes {stands(leading[0])} with our "
-    f"preprocessing, and {stands(leading[1])} without it. When seen classes are candidates too, "
-    f"its claimed lead {stands(in_h)} with our preprocessing, and {stands(in_h_stored)} without it."
+    "When every method has its best preprocessing, the claim that SADLE is the most accurate on "
+    f"unseen classes {stands(most_accurate)}. When seen classes are candidates too, the claim that "
+    f"it has the best H, the harmonic mean of both accuracies, {stands(best_h)}."
 )
 
 # %% [markdown]
 # ## Is the lead real?
 #
 # {cite:t}`gune2018sadle` quote [their comparators](comparators.py) from other papers, each with its
-# own features and tuning. We give every method the same features and tune it on the same held-out
-# seen classes, in two ways:
-#
-# - **On stored features**, a method gets the features and descriptions as the files hold them, with
-#   only the scaling that belongs to the method itself. These runs have one seed.
-# - **With our preprocessing**, the search also centres and rescales both, for every method alike.
-#   That step is not the paper's. These runs have three seeds, and a $\pm$ is their deviation.
-#
-# SADLE has the paper's layer sizes. Its [loss weights](sadle_training.py) were chosen with our
-# preprocessing, so on stored features the search also tries a smaller weight of alignment, and
-# training twice as long.
+# own features and tuning. We give every method the same features and the same
+# [repeated class splits](verdicts.py#the-rule). Within each split, held-out seen classes choose its
+# settings and its preprocessing. The recipe that suits accuracy on unseen classes often does not
+# suit H, so it is chosen for each measure separately. As in the paper, no method gets an offset.
 
 # %%
-show(
-    gains_plot([*leading, *claims.GENERALISED]),
-    "SADLE's recorded gain over the rival that decides each verdict, with 95% intervals. H is the "
-    "harmonic mean of the accuracies on seen and unseen classes.",
-    alt="Intervals of SADLE's gain over its deciding rival, with and without our preprocessing.",
-)
+repeated = benchmarks(recorded("sadle_rivals"))
+for variant, metric, measure in (
+    (FOR_ZSL, "zsl", "Accuracy among unseen classes"),
+    (FOR_H, "plain_harmonic", "H"),
+):
+    caption = f"{measure} (%), recorded over repeated class splits. {WEIGHTED}"
+    table = ranked(select(repeated, variant=variant), metric)
+    display(Table(table, f"sadle-repeated-{metric}", caption, best="max"))
+
+# %%
+say(conclusions([most_accurate, with_words, best_h, best_u]))
+
+# %% [markdown]
+# The rest of this page remakes the paper's tables on the paper's own splits, in two ways:
+#
+# - **On stored features**, a method gets the features and descriptions as the files hold them.
+#   [SADLE's loss weights](sadle_training.py) were chosen with our preprocessing, so here its search
+#   also tries a smaller weight of alignment, and training twice as long.
+# - **With our preprocessing**, the search centres and rescales both, by whichever recipe is the
+#   most accurate among held-out classes. A $\pm$ is the deviation over three random starts.
 
 # %% [markdown]
 # The tables below give the mean accuracy over classes, in per cent. Our features are not the
@@ -108,7 +118,7 @@ if len(both):
 #
 # Only unseen classes are candidates. SADLE's [class-encoder](sadle_model.py) rebuilds another image
 # of the same class. Its *autoencoder* variant rebuilds the image itself; ours keeps SADLE's tuned
-# settings, and chooses only when to stop. The paper calls DEM "DZSL".
+# settings. The paper calls DEM "DZSL".
 #
 # ### With attributes
 #
@@ -178,25 +188,31 @@ Table(
 )
 
 # %%
-say(conclusions(claims.SEMANTICS[:1]))
+say(conclusions(claims.WORD_VECTORS))
 
 # %% [markdown]
 # ### Does the class-encoder help?
 #
-# The last two tables also compare the class-encoder with the autoencoder.
+# The tables above also compare the class-encoder with the autoencoder. Here is that comparison on
+# repeated class splits.
 
 # %%
-say(conclusions(class_encoder))
+say(conclusions(claims.CLASS_ENCODER))
 
 # %% [markdown]
 # ## SADLE Table 3
 #
 # Now every class is a candidate. S and U are the accuracies on seen and unseen classes, and H is
 # their harmonic mean. As in the paper, no offset is taken from the seen classes' scores;
-# [calibration](calibration.py) shows what one changes.
+# [calibration](calibration.py) shows what one changes. On stored features no method has its best
+# recipe, so this table can rank them otherwise than [the repeated splits](#is-the-lead-real) do.
 
 # %%
-table_3 = {"split": "proposed", "method": (*TABLE_3, "sadle")}
+table_3 = {
+    "split": "proposed",
+    "dataset": ("AWA1", "AWA2", "CUB", "CUB2010", "SUN"),
+    "method": (*TABLE_3, "sadle"),
+}
 measures = {"plain_seen": "S", "plain_unseen": "U", "plain_harmonic": "H"}
 stored = headed(pd.concat([published("SADLE Table 3"), runs("as_printed", **table_3)]), measures)
 Table(
@@ -206,12 +222,12 @@ Table(
     best="max",
 )
 
-# %%
+# %% folded="H with our preprocessing"
 rescaled = headed(runs("comparison", **table_3), measures)
 Table(
     preprocessed(side_by_side(select(rescaled, metric="H"))),
     "sadle-table-3-h-preprocessed",
-    "H on the proposed split, with our preprocessing.",
+    "H on the proposed split, with the recipe that suits accuracy among unseen classes.",
     best="max",
 )
 
@@ -247,7 +263,7 @@ Table(
 )
 
 # %%
-say(f"We compare both with SADLE on attributes alone.\n\n{conclusions(claims.SEMANTICS[1:])}")
+say(f"We compare both with attributes alone, on repeated splits.\n\n{conclusions(claims.JOINED)}")
 
 # %% [markdown]
 # ## A few methods, live
@@ -267,4 +283,4 @@ Table(
 )
 
 # %%
-say(sources(lab, "as_printed", "comparison", "word_vectors", "joined_semantics"))
+say(sources(lab, "sadle_rivals", "as_printed", "comparison", "word_vectors", "joined_semantics"))

@@ -4,20 +4,23 @@
 # Which of the papers' claims hold on our features?
 
 # %% tags=["parameters"]
-dataset = "glyphs"
+dataset = "glyphs"  # these act on the live example under "The rule"
 root = None
 features = None
-split = "standard"
+split = "repeated"
 seed = 0
 classes = None  # a CLASSES table, if `dataset` is your own FEATURES file
 
 # %%
+from collections import Counter
+
+import pandas as pd
+
 from book.experiments import claims
-from book.experiments.intervals import paired
 from book.experiments.lab import Lab, measured
-from book.experiments.results import per_class, published, select
-from book.experiments.verdicts import tally
-from book.support.findings import overview, runs_behind
+from book.experiments.results import published, select
+from book.experiments.verdicts import Claim, judge
+from book.support.findings import finding, overview
 from book.support.names import DATASETS
 from book.support.prose import count, listed, number
 from book.support.theme import label, say, use_style
@@ -25,29 +28,36 @@ from book.support.theme import label, say, use_style
 use_style()
 
 # %% tags=["answer"]
-outcomes = tally(claims.STATED, runs_behind(claims.STATED))["verdict"].value_counts()
-parts = [f"*{outcome}* for {n}" for outcome, n in outcomes.items()]
+outcomes = Counter(finding(claim).verdict for claim in claims.STATED)
+parts = [f"*{outcome}* for {count(n)}" for outcome, n in outcomes.most_common()]
 say(
-    f"We tested {count(outcomes.sum(), 'claim')}, and our verdict is {listed(parts)}. Each links "
-    "to its evidence. A *gain* is the margin in the claim's favour, in percentage points unless "
-    "marked. There is one for each data set. A negative published gain means that the paper's "
-    "own table goes against the claim."
+    f"We tested {count(outcomes.total(), 'claim')}, and our verdict is {listed(parts)}. A *gain* "
+    "is the margin in the claim's favour, in percentage points unless marked. The paper's is the "
+    "range over its data sets. Ours is recorded, with its 95% interval in brackets. Each claim "
+    "links to its evidence."
 )
 say(overview(claims.STATED))
 
 # %% [markdown]
-# **Our accuracies here have [our preprocessing](aoac_tables.py#what-our-preprocessing-adds)**,
-# which rescales the features for every method alike. The next table has the runs without it.
+# These verdicts hold under the following conditions.
 #
-# A verdict speaks of our features and our reading of a method, not of the authors' own runs. We
-# [rebuilt SMS from an outline](comparators.py#sms-and-dsr-two-transductive-reconstructions). A
-# claim is often undecided because ten or fifty test classes cannot resolve a gain of one point.
+# - **The features are ours**, of animals, birds, flowers and aerial scenes. A verdict says whether
+#   a claim carries over to them, and nothing of the authors' own runs. Only the animals and birds
+#   have word vectors, and only they were timed.
+# - **The protocol is the paper's, as far as it states one.** AOAC and its rivals train on at most
+#   80 images a class. SADLE has the paper's layers, and no method gets a seen-class offset.
+# - **Each method has its best preprocessing** for the measure that is claimed, chosen on held-out
+#   training classes. Neither paper names any. A method may keep the features as stored, or take one
+#   of [two recipes](aoac_tables.py#what-our-preprocessing-adds). SADLE always takes a recipe, since
+#   it needs twice the training without one.
+# - **The rivals are our implementations.** We
+#   [rebuilt SMS from an outline](comparators.py#sms-and-dsr-two-transductive-reconstructions). We
+#   found no description of RZSL, so no claim against it could be tested.
 #
 # ## Related runs
 #
-# These test the same claims in other ways. *Stored features* are those without our preprocessing.
-# SADLE's loss weights were chosen with it, so on stored features we search the weight of alignment
-# afresh. A wider search might do better.
+# These test the same claims in other ways. SADLE's runs without our preprocessing use the papers'
+# own splits.
 
 # %%
 others = [*claims.AOAC, *claims.SADLE]
@@ -59,51 +69,63 @@ say(overview([claim for claim in others if claim.asked_by == "book"]))
 # %% [markdown]
 # ## The rule
 #
-# 1. A claim names two models and a measure. On each feature set we subtract them class by class
-#    and seed by seed, so that a positive *gain* favours the claim. Times are divided instead.
-# 2. The variance of the mean gain is the variance over classes, divided by their number, plus the
-#    variance over seeds, divided by theirs. Student's $t$, with Welch's degrees of freedom, gives a
-#    95% interval. H is split into per-class parts by its two derivatives.
-# 3. A feature set votes **for** the claim if its interval is above 0, and **against** if it is
-#    below. It **ties** if both models score the same on every class, and otherwise it abstains. A
-#    claim with several rivals must hold against each, and we show the gain that decides.
-# 4. A claim **holds** if at least half of the feature sets vote for it and none against. It
-#    **does not hold** if at least half vote against it and none for. There is **no difference** if
-#    at least half tie and the rest abstain. Anything else is **undecided**. Glyphs do not vote.
+# One split with 10 or 50 test classes cannot resolve a gain of a point. So a claim about accuracy
+# is tested on *repeated class splits*. In each round the classes are dealt into four folds, each
+# fold is unseen in turn, and every method is tuned afresh on the other three. The rule and its
+# *margin* of one point were fixed before these runs.
 #
-# A claim that something hardly matters is judged against a stated margin: the interval must lie
-# wholly inside it, or wholly outside.
+# 1. We subtract the two models class by class. A benchmark's 95% interval adds the variance over
+#    classes to the variance over splits, as [`zsl compare --splits`](../book/commands.md) does.
+#    Both releases of the birds are one benchmark, so each species counts once.
+# 2. One more interval pools the benchmarks, each in proportion to its classes.
+# 3. If that interval lies within the margin, there is **no material difference**. Otherwise the
+#    claim **holds** if it is above 0, is **reversed** if it is below 0, and is **undecided** if it
+#    spans 0.
+# 4. The verdict is instead that it **depends on the data** if one of the intervals says that the
+#    claim holds and another that it is reversed, or if one lies within the margin and another
+#    wholly beyond it.
+# 5. With several rivals, Bonferroni's rule widens the intervals, and the least favourable verdict
+#    stands.
 #
-# Here are the first two steps for AOAC against RKT, both tuned live.
+# For an angle the margin is one degree, and for a time one per cent. A claim that something hardly
+# matters holds if the interval lies within the margin, and is reversed if it lies wholly beyond.
+#
+# Here is the rule at work on one live round, for AOAC against RKT.
 
 # %%
-lab = Lab(dataset, root, features, split, seed, classes)
-runs = [lab.run(method, tune=True) for method in ("aoac", "rkt")]
-aoac, rkt = (select(lab.rows("example", [measured(run)]), metric="zsl") for run in runs)
-gains = (per_class(aoac) - per_class(rkt))[0]
-gain = paired(aoac, rkt)
-assert abs(gain.mean - (runs[0].zsl - runs[1].zsl)) < 0.01
+rows = []
+for fold in range(4 * seed, 4 * seed + 4):
+    lab = Lab(dataset, root, features, split, fold, classes)
+    rows.append(lab.rows("example", [measured(lab.run(name)) for name in ("aoac", "rkt")]))
+rows = select(pd.concat(rows), metric="zsl")
+found = judge(Claim("AOAC beats RKT", {"method": "aoac"}, [{"method": "rkt"}]), rows)
 
-# %%
+means = rows.groupby("method")["value"].mean()
+assert abs(found.overall.mean - (means["aoac"] - means["rkt"])) < 0.01
+
+# %% tags=["remove-input"]
+gain, low, high = (number(value, "+.1f") for value in found.overall)
 say(
-    f"Of {len(gains)} unseen classes, AOAC is better on {count((gains > 0).sum())} and worse on "
-    f"{count((gains < 0).sum())}. Its gain is {number(gain.mean, '+.1f')} points, with an "
-    f"interval from {number(gain.low, '+.1f')} to {number(gain.high, '+.1f')} "
-    f"(**live**: {label(lab.data())})."
+    f"With both untuned, AOAC's gain is {gain} points, with an interval from {low} to {high}. The "
+    f"verdict would be *{found.verdict}* (**live**: {label(lab.data())})."
 )
 
 # %% [markdown]
 # ### Limits of the rule
 #
-# - The feature sets are not independent. Three describe the same birds, and two the same
-#   photographs. The rule counts agreement, and is no significance test across sets.
-# - No correction is made for testing many claims, and the networks are tuned at one seed only.
-# - Our designs started from trial code that was scored on test classes more than once. They were
-#   then developed on the proposed split's training and validation classes, many of which are test
-#   classes of the standard split that most claims use. SADLE's defaults were also checked on the
-#   validation classes of CUB's standard split, some of which are proposed-split test classes.
-# - SADLE's fixed weights were designed here with more care than any comparator's, which got only a
-#   grid. That favours SADLE.
+# - The birds have over half of all the classes, so they weigh most in a pooled gain.
+# - The repeated splits use DINOv2's features of birds, flowers and aerial scenes, ResNet outputs of
+#   birds, and histograms of animals. ResNet-50's wider features are on
+#   [the leaderboard](leaderboard.py) only. The networks behind the features may have seen some of
+#   the classes that a split treats as unseen.
+# - No correction is made for testing many claims.
+# - Our designs started from trial code that was scored on the test classes of the birds and
+#   animals. They were then developed on those benchmarks' training classes, which the repeated
+#   splits also test. The flowers prompted one change, to [the default method](default_method.py),
+#   and the aerial scenes none, so those two are the fairest test.
+# - SADLE's fixed loss weights were chosen here with more care than any comparator's, which got only
+#   a grid. But they were chosen on birds and animals, whereas the paper tunes them for each data
+#   set.
 #
 # ## Slips in the papers
 #
@@ -183,9 +205,9 @@ say(
 # | The compatibility function of Eq. (1) | Cosine or Euclidean, searched |
 # | The decoder's activation | None, because features may be signed |
 # | Eq. (7)'s means in a mini-batch | Running means of all seen classes, with a gradient |
-# | Initial weights | Random and seeded; three seeds are recorded |
+# | Initial weights | Random and seeded |
 # | The weights of the fusion | DEM's: three for attributes, one for words |
-# | Retuning in Table 4 | The weight of reconstruction, and the stopping point |
+# | Retuning in Table 4 | Only without the classifier: $\alpha_1$ and the stopping point |
 # | The sizes of Figure 3 | 250, 500, 1000 and 2000 |
 # :::
 #

@@ -1,139 +1,181 @@
 """Verdicts for a page: in a sentence, as a table, and as a plot of their intervals."""
 
 from collections.abc import Sequence
+from functools import cache
 from textwrap import fill
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from book.experiments.results import ORIGIN, by_origin, recorded, select
+from book.experiments.intervals import Interval
+from book.experiments.results import published, recorded, select
 from book.experiments.verdicts import (
-    AGAINST,
-    FAILS,
-    FOR,
+    DEPENDS,
     HOLDS,
+    MARGIN,
+    REVERSED,
     SAME,
     UNDECIDED,
     Claim,
+    Finding,
     judge,
-    tally,
-    verdict,
 )
 from book.support.marks import marks
-from book.support.names import data_name
+from book.support.names import POOLED, benchmark_name
 from book.support.prose import number
-from book.support.tables import BLANK, markdown_table, without_repeats
+from book.support.reporting import benchmarks
+from book.support.tables import BLANK, markdown_table, method_label
 from book.support.theme import WIDTH, plain
-from book.support.wording import link, published_gains, worded
 
-_BOLD = "Those in bold are larger than their noise, by [the rule](verdicts.py#the-rule)."
 _SIGNS = {"times": "\N{MULTIPLICATION SIGN}", "degrees": "\N{DEGREE SIGN}"}
 _PREDICATES = {
     HOLDS: "holds",
-    FAILS: "does not hold",
-    SAME: "ends in a tie",
+    REVERSED: "is reversed",
+    SAME: "does not hold, since there is no material difference",
+    DEPENDS: "depends on the data",
     UNDECIDED: "is undecided",
 }
+_recorded = cache(recorded)
 
 
-def runs_behind(claims: Sequence[Claim]) -> pd.DataFrame:
-    """Return the recorded rows of every experiment that the claims read."""
-    names = {side["experiment"] for claim in claims for side in (claim.ours, *claim.rivals)}
-    return pd.concat(map(recorded, sorted(names)))
+def runs_behind(claim: Claim) -> pd.DataFrame:
+    """Return the rows, recorded on real images, of every experiment that a claim reads."""
+    names = {side["experiment"] for side in (claim.ours, *claim.rivals)}
+    return benchmarks(pd.concat(map(_recorded, sorted(names))))
 
 
-def badge(outcome: str) -> str:
-    """Return a verdict as HTML, in its own colour."""
-    return f'<span class="verdict {outcome.replace(" ", "-")}">{outcome}</span>'
-
-
-def verdict_on(claim: Claim) -> str:
-    """Return a claim's recorded verdict."""
-    return tally([claim], runs_behind([claim]))["verdict"].item()
+def finding(claim: Claim) -> Finding:
+    """Judge a claim by the recorded runs."""
+    if found := judge(claim, runs_behind(claim)):
+        return found
+    raise ValueError(f"no recorded runs test the claim {claim.text!r}: run `make results`")
 
 
 def stands(claim: Claim) -> str:
     """Finish the sentence "The claim ..." with its recorded verdict, in bold."""
-    return f"**{_PREDICATES[verdict_on(claim)]}**"
+    return f"**{_PREDICATES[finding(claim).verdict]}**"
 
 
-def mean_gains(claim: Claim) -> pd.Series:
-    """Return a claim's recorded gain on each feature set."""
-    found = judge([claim], runs_behind([claim])).query("counts")
-    return pd.Series([gain.mean for gain in found["gain"]], dtype=float)
-
-
-def conclusions(claims: Sequence[Claim]) -> str:
-    """Tabulate a page's claims with their verdicts and their gain on each feature set."""
-    table = _judged(claims)
-    table.insert(0, "Claim", list(map(worded, claims)))
-    return f"{markdown_table(table)}\n\n<small>Recorded gains. {_BOLD}</small>"
+def published_gains(claim: Claim) -> pd.Series:
+    """Return the paper's gain over its best rival on each data set: none if it gives no figure."""
+    if claim.published is None:
+        return pd.Series(dtype=float)
+    ours, rivals = (
+        select(published(side["experiment"]), **side).groupby("dataset")["value"].max()
+        for side in claim.published
+    )
+    return (100 * np.log(rivals / ours) if claim.unit == "times" else ours - rivals).dropna()
 
 
 def overview(claims: Sequence[Claim]) -> str:
     """Tabulate claims with links to their evidence, any gains that their paper gives, and ours."""
-    judged = _judged(claims)
-    table = pd.DataFrame({"Claim": list(map(link, claims)), "Verdict": judged.pop("Verdict")})
-    quoted = [", ".join(_gain(gain, c) for gain in published_gains(c)) or BLANK for c in claims]
-    if set(quoted) != {BLANK}:
-        table["Published gain"] = quoted
-    table["Our gain"] = [", ".join(gains) for gains in judged.to_numpy()]
-    order = f"Our gains are recorded, in this order: {'; '.join(judged)}."
-    return f"{markdown_table(table)}\n\n<small>{order} {_BOLD}</small>"
-
-
-def _judged(claims: Sequence[Claim]) -> pd.DataFrame:
-    """Return each claim's verdict, and its gain on each feature set, as Markdown."""
-    found = by_origin(judge(claims, runs_behind(claims)).query("counts"))
-    found["name"] = list(map(plain, map(data_name, found["dataset"], found["features"])))
     lines = []
     for claim in claims:
-        rows = select(found, claim=claim.text)
-        line = {"Verdict": badge(verdict(list(rows["vote"])))}
-        for name, gain, vote in rows[["name", "gain", "vote"]].to_numpy():
-            # Under a claim of no difference, a reader expects the change from the reference.
-            text = _gain(-gain.mean if claim.within else gain.mean, claim, vote in (FOR, AGAINST))
-            line[name] = f"**{text}**" if vote in (FOR, AGAINST) else text
+        found = finding(claim)
+        ours = _pooled(claim, found)
+        if found.verdict == DEPENDS:
+            means = pd.Series({name: gain.mean for name, gain in found.by_benchmark.items()})
+            ends = (
+                f"{_gain(means[name], claim)} on {plain(benchmark_name(name))}"
+                for name in (means.idxmin(), means.idxmax())
+            )
+            ours = " to ".join(ends) + _over(claim, found)
+        text = f"[{claim.text}]({claim.evidence})<br>{_badge(found.verdict)}"
+        lines.append(
+            {"Claim and verdict": text, "The paper's gain": _quoted(claim), "Our gain": ours}
+        )
+    return _without_blank_columns(lines)
+
+
+def conclusions(claims: Sequence[Claim]) -> str:
+    """Tabulate a page's claims with their verdicts, and their gain on each benchmark."""
+    lines = []
+    for claim in claims:
+        found = finding(claim)
+        line = {"Claim and verdict": f"{claim.text}<br>{_badge(found.verdict)}"}
+        line |= {"The paper's gain": _quoted(claim), "Our gain": _pooled(claim, found)}
+        for name, gain in found.by_benchmark.items():
+            text, clear = _gain(gain.mean, claim), gain.low > 0 or gain.high < 0
+            line[plain(benchmark_name(name).capitalize())] = f"**{text}**" if clear else text
         lines.append(line)
-    return pd.DataFrame(lines, columns=["Verdict", *found["name"].unique()]).fillna(BLANK)
+    return (
+        f"{_without_blank_columns(lines)}\n\n<small>Our gains are recorded. The first pools the "
+        "benchmarks, with its 95% interval in brackets. A benchmark's gain is bold if its own "
+        "interval excludes a tie. [The rule](verdicts.py#the-rule) gives the verdict.</small>"
+    )
 
 
-def _gain(value: float, claim: Claim, clear: bool = False) -> str:
-    """Write a gain. One that is ``clear`` of zero gets the digits to show it."""
-    style = "+.1g" if clear and abs(value) < 0.05 else "+.1f"
+def _without_blank_columns(lines: list[dict[str, str]]) -> str:
+    table = pd.DataFrame(lines).fillna(BLANK)
+    return markdown_table(table.loc[:, (table != BLANK).any()])
+
+
+def _badge(outcome: str) -> str:
+    return f'<span class="verdict {outcome.replace(" ", "-")}">{outcome}</span>'
+
+
+def _quoted(claim: Claim) -> str:
+    gains = published_gains(claim)
+    return (
+        " to ".join(dict.fromkeys(_gain(end, claim) for end in gains.agg(["min", "max"]).dropna()))
+        or BLANK
+    )
+
+
+def _pooled(claim: Claim, found: Finding) -> str:
+    mean, low, high = (_gain(value, claim) for value in found.overall)
+    return f"{mean} ({low}&nbsp;to&nbsp;{high}){_over(claim, found)}"
+
+
+def _over(claim: Claim, found: Finding) -> str:
+    """Name the rival that decides a claim, if there are several."""
+    if len(claim.rivals) == 1:
+        return ""
+    name = (
+        method_label(found.rival["method"])
+        if "method" in found.rival
+        else f"size {found.rival['x']}"
+    )
+    return f", against {name}"
+
+
+def _gain(value: float, claim: Claim) -> str:
+    """Write a gain, with the digits to show the sign of a small one."""
     if claim.unit == "times":
-        style = ".0f" if value >= 10 else ".2g"
-    return number(value, style) + _SIGNS.get(claim.unit, "")
+        ratio = np.exp(value / 100)
+        return number(ratio, ".0f" if ratio >= 10 else ".2g") + _SIGNS["times"]
+    return number(value, "+.2f" if abs(value) < 0.095 else "+.1f") + _SIGNS.get(claim.unit, "")
 
 
 def gains_plot(claims: Sequence[Claim], rows: pd.DataFrame | None = None) -> Figure:
-    """Draw each claim's paired gain and 95% interval on each feature set. Claims share a unit.
+    """Draw each claim's gain in points, with its 95% interval on each benchmark and on all.
 
-    By default the rows are those recorded on benchmarks.
+    By default the rows are those recorded on real images.
     """
-    [unit] = {claim.unit for claim in claims}
-    found = judge(claims, runs_behind(claims) if rows is None else without_repeats(rows))
-    found = found.query("counts") if rows is None else found
-    sets = list(found.groupby(ORIGIN, sort=False))
+    findings = [finding(claim) if rows is None else judge(claim, rows) for claim in claims]
+    gains: dict[str, dict[int, Interval]] = {}
+    for place, found in enumerate(findings):
+        for name, gain in found.by_benchmark.items() if found else ():
+            gains.setdefault(benchmark_name(name), {})[place] = gain
+    if len(gains) > 1:
+        gains[POOLED] = {place: found.overall for place, found in enumerate(findings) if found}
     figure, axes = plt.subplots(figsize=(WIDTH, 1.6 + 0.6 * len(claims)))
-    places = {claim.text: place for place, claim in enumerate(claims)}
-    names = [data_name(d, f) + (" (live)" if kind == "live" else "") for (d, kind, f), _ in sets]
-    for place, (name, (colour, marker)) in enumerate(marks(names).items()):
-        _, part = sets[place]
-        mean, low, high = pd.DataFrame(list(part["gain"])).to_numpy().T
-        y = part["claim"].map(places) + 0.7 * ((place + 0.5) / len(sets) - 0.5)
+    for order, (name, (colour, marker)) in enumerate(marks(gains).items()):
+        mean, low, high = np.array(list(gains[name].values())).T
+        y = np.array(list(gains[name])) + 0.7 * ((order + 0.5) / len(gains) - 0.5)
         reach = [mean - low, high - mean]
         axes.errorbar(mean, y, xerr=reach, label=name, color=colour, marker=marker, ms=4, ls="")
-    axes.axvline(1 if unit == "times" else 0, color="0.2", linewidth=1)
-    axes.set_yticks(range(len(claims)), [fill(worded(claim), 22) for claim in claims], fontsize=9)
-    axes.set(ylim=(len(claims) - 0.5, -0.5), xlabel=f"Gain ({unit})")
+    axes.axvspan(-MARGIN, MARGIN, color="0.88", zorder=0)
+    axes.axvline(0, color="0.2", linewidth=1)
+    names = [
+        claim.text + (_over(claim, found) if found else "")
+        for claim, found in zip(claims, findings, strict=True)
+    ]
+    axes.set_yticks(range(len(claims)), [fill(name, 24) for name in names], fontsize=9)
+    axes.set(ylim=(len(claims) - 0.5, -0.5), xlabel="Gain (points)")
     axes.grid(False, axis="y")
-    if unit == "times":
-        axes.set(xscale="log", xlabel="Times as fast")
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axes.xaxis.set_minor_formatter(NullFormatter())
-    if sets:
-        figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
+    if gains:
+        figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=9)
     return figure

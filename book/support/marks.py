@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import cycle
 from typing import Any
 
-from book.support.names import data_name
+from book.support.names import BENCHMARKS, POOLED, data_name
 from book.support.theme import BLUE, BROWN, GREEN, GREY, ORANGE, PALETTE, PINK, PURPLE, RED, SKY
 
 Mark = tuple[tuple[float, float, float], str]
@@ -27,6 +27,15 @@ MARKS: dict[str, Mark] = {
     data_name("CUB", "resnet_logits"): (ORANGE, "s"),
     data_name("CUB2010", "dinov2_small"): (GREEN, "D"),
     data_name("CUB2010", "resnet50"): (RED, "^"),
+    data_name("FLO", "dinov2_small"): (PURPLE, "p"),
+    data_name("FLO", "resnet50"): (PINK, ">"),
+    data_name("UCM", "dinov2_small"): (BROWN, "P"),
+    data_name("UCM", "resnet50"): (SKY, "<"),
+    BENCHMARKS["AWA1"]: (BLUE, "o"),
+    BENCHMARKS["CUB"]: (ORANGE, "s"),
+    BENCHMARKS["FLO"]: (PURPLE, "p"),
+    BENCHMARKS["UCM"]: (BROWN, "P"),
+    POOLED: ((0.0, 0.0, 0.0), "D"),
 }
 
 

@@ -10,10 +10,9 @@ from book.experiments import claims
 from book.experiments.verdicts import HOLDS
 from book.support.examples import Examples, trait_and_value
 from book.support.figures import literal
-from book.support.findings import mean_gains, stands, verdict_on
+from book.support.findings import finding, published_gains, stands
 from book.support.prose import listed, number
 from book.support.theme import BLUE, ORANGE
-from book.support.wording import published_gains
 
 _N_ATTRIBUTES = 3
 _LETTERING = 11  # points: legible on a phone at the figure's width
@@ -70,11 +69,11 @@ def aoac_in_brief() -> str:
         "learns one linear map from a picture's features to its attributes, and back. It extends "
         "an earlier method, SAE, by refitting that map several times, and claims to be up to "
         f"{number(published_gains(beats_sae).max())} percentage points more accurate. On our data "
-        f"that claim {stands(beats_sae)}: once we rescale the features for both, they differ by "
-        f"at most {number(mean_gains(beats_sae).abs().max())} points. One of its equations has a "
+        f"that claim {stands(beats_sae)}. We measure a gain of "
+        f"{number(finding(beats_sae).overall.mean, '+.1f')} points. One of its equations has a "
         "slip, which we correct."
     )
-    if verdict_on(iterating) == HOLDS:
+    if finding(iterating).verdict == HOLDS:
         return f"{text} The refitting is worth keeping, since it raises accuracy."
     return (
         f"{text} What is worth keeping is the linear map itself, which is simple and quick to fit. "
@@ -84,22 +83,18 @@ def aoac_in_brief() -> str:
 
 def sadle_in_brief() -> str:
     """Say what SADLE claims, what we found and what is worth keeping, to follow its name."""
-    (leads, leads_stored, *_), (in_h, in_h_stored) = claims.ZERO_SHOT, claims.GENERALISED
     text = (
         "trains two networks to bring pictures and attributes into one space, and claims to "
-        "recognise unseen classes better than earlier methods do. On our data that claim "
-        f"{stands(leads)} when we first rescale the features for every method, and it "
-        f"{stands(leads_stored)} without that preprocessing, which is not in the paper. SADLE also "
-        "claims to be best when a picture may be of a seen or an unseen class. That claim "
-        f"{stands(in_h)} with our preprocessing, and {stands(in_h_stored)} without it."
+        "recognise unseen classes better than earlier methods do. When each method may rescale the "
+        f"features as suits it best, that claim {stands(claims.ZERO_SHOT[0])}. SADLE also claims "
+        "to be best when a picture may be of a seen or an unseen class, and that claim "
+        f"{stands(claims.GENERALISED[0])}."
     )
-    if verdict_on(in_h) == HOLDS != verdict_on(in_h_stored):
-        text += " So its lead there depends on our preprocessing."
-    classifier, _, alignment, *_ = claims.TERMS
+    classifier, alignment = claims.TERMS
     ideas = {
         "training a classifier in the shared space": classifier,
         "aligning the average of each class with its attributes": alignment,
     }
-    if useful := [idea for idea, claim in ideas.items() if verdict_on(claim) == HOLDS]:
-        text += f" The ideas worth keeping are those that raised accuracy: {listed(useful)}."
+    if useful := [idea for idea, claim in ideas.items() if finding(claim).verdict == HOLDS]:
+        text += f" What is worth keeping, since it raised accuracy, is {listed(useful)}."
     return text

@@ -17,8 +17,9 @@ README = BOOK.parent / "README.md"
 _GENERATED = re.compile(r"(?s)(?<=by book/support/readme.py -->\n).*(?=<!-- end -->)")
 _ABOVE_THE_TABLE = """\
 Each cell below gives the accuracy on unseen classes, and then H, the harmonic mean of the
-accuracies on seen and unseen classes. They are recorded means of three seeds, on the proposed split
-and with our preprocessing. Every setting was chosen on held-out training classes."""
+accuracies on seen and unseen classes. They are recorded on the proposed split, with our
+preprocessing; a network's are means of three seeds. Every setting was chosen on held-out training
+classes. The aerial scenes have only five test classes, so their figures are rough."""
 _METHODS = {
     "kernelmeans": "The default, `kernelmeans`",
     "sadle": "SADLE",
@@ -36,10 +37,10 @@ def accuracies() -> str:
     rows = by_origin(select(benchmarks(recorded("comparison")), split="proposed"))
     means = rows.pivot_table("value", ["method", "dataset", "features"], "metric")
     sets = list(rows[["dataset", "features"]].drop_duplicates().itertuples(index=False))
-    lines = [["Method", *(data_name(*one) for one in sets)]]
-    for method, name in _METHODS.items():
-        cells = means.reindex([(method, *one) for one in sets]).itertuples()
-        lines.append([name, *(f"{cell.zsl:.1f} / {cell.harmonic:.1f}" for cell in cells)])
+    lines = [["Data and features", *_METHODS.values()]]
+    for one in sets:
+        cells = means.reindex([(method, *one) for method in _METHODS]).itertuples()
+        lines.append([data_name(*one), *(f"{c.zsl:.1f} / {c.harmonic:.1f}" for c in cells)])
     return _table(lines)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from book.experiments.results import as_table, pack
-from book.support.ranking import in_order, lead, ranking
+from book.support.ranking import by_benchmark, in_order, lead, ranking
 
 CLASSES = np.array([40.0, 50, 60, 70])
 WOBBLE = np.array([9.0, -9, 9, -9])
@@ -38,10 +38,17 @@ def test_a_method_that_lacks_a_feature_set_cannot_lead_but_is_still_listed():
 
 
 def test_a_lead_is_clear_only_if_it_is_clear_of_every_rival():
-    assert lead(ROWS, "best", "zsl") == (
-        "comes first on one of the two feature sets, and its lead is larger than the noise on "
-        "none of the two feature sets"
+    whole = ROWS[ROWS["method"] != "partial"]
+    assert lead(whole, "best", "zsl") == (
+        "It comes first on both feature sets. With all test classes pooled, its lead over near is "
+        "within the noise."
     )
     without = ROWS[ROWS["method"].isin(["best", "quick"])]
-    assert lead(without, "best", "zsl").count("both feature sets") == 2
-    assert lead(without, "quick", "zsl").count("none of the two") == 2
+    assert lead(without, "best", "zsl").endswith("it clearly leads every rival.")
+    assert "first on none of the two" in lead(without, "quick", "zsl")
+
+
+def test_releases_of_the_same_birds_share_one_weight():
+    sets = runs("CUB", a=(0, 1)), runs("CUB2010", a=(10, 1)), runs("UCM", a=(-15, 1))
+    means = by_benchmark(pd.concat(sets), "zsl").loc["a"].to_dict()
+    assert means == {"birds": 60, "aerial scenes": 40, "mean": 50}

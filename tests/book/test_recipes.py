@@ -1,10 +1,12 @@
 """`make data`, on small made-up sources that a local server holds."""
 
 import bz2
+import json
 import os
 import pickle
 import shutil
 import tarfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -211,16 +213,55 @@ def test_a_pickle_runs_no_code(make, upstream, tmp_path, capsys, pinned, message
     assert not (tmp_path / "ran").exists() and not feature_sets(make.root)
 
 
-def test_photographs_are_found_by_class_and_by_row(make, monkeypatch):
-    def colours(source, *_, **__):
-        folder = make.root / "CUB2010" / "photographs"
-        paths = sorted(folder.glob("*/*")) if source == folder else source
-        X = np.array([Image.open(path).getpixel((0, 0)) for path in paths])
-        return Features(folder, X, [path.relative_to(folder).as_posix() for path in paths])
+@pytest.fixture
+def encoded_as_colours(monkeypatch):
+    def colours(paths, *_, **__):
+        return Features("", np.array([Image.open(path).getpixel((0, 0)) for path in paths]))
 
     monkeypatch.setattr(zsl, "extract", colours)
     monkeypatch.setattr(encoders, "uncropped", lambda name, _: name)
     monkeypatch.setattr(encoders, "checked", encoders.NETWORKS.get)
+
+
+def add_pictures(upstream, source, folders):
+    """Write five pictures a class, in two parts. A picture's red is its class's place."""
+    for (place, folder), shade in product(enumerate(folders), range(5)):
+        path = upstream.path(source, f"data/{'test' if shade else 'train'}/{folder}/{shade}.png")
+        Image.new("RGB", (8, 8), (place, shade, 0)).save(path)
+
+
+def test_flowers_take_their_columns_by_number_and_are_labelled_as_sentences(
+    make, upstream, encoded_as_colours
+):
+    numbers, vectors = range(1, 24), np.random.default_rng(0).random((4, 23))
+    add_pictures(upstream, "flo_photographs", numbers)
+    official.save(upstream.path("flo_sentences", "data/FLO/att_splits.mat"), att=vectors)
+    names = json.dumps({str(n): f"flower {n}" for n in reversed(numbers)})
+    upstream.path("flo_names", "cat_to_name.json").write_text(names)
+    make.pin()
+    assert make("FLO") == 0
+    data = zsl.load_dataset("FLO", make.root, "resnet50")
+    assert data.semantics == "sent" and data.prototypes.index[9] == "flower 10"
+    np.testing.assert_array_equal(data.X[:, 0], data.y)
+    np.testing.assert_allclose(data.prototypes, vectors.T)
+    assert data.unseen_classes.tolist() == list(range(20)) and len(data.test_seen) == 3
+
+
+def test_aerial_scenes_take_their_attributes_in_the_order_of_the_folders(
+    make, upstream, encoded_as_colours
+):
+    add_pictures(upstream, "ucm_photographs", "abcdefgh")
+    table = pd.DataFrame({"has_road": np.arange(8.0), "has_dock": 1.0}, list("zyxwvuts"))
+    table.to_csv(upstream.path("ucm_attributes", "code/UCM_Dataset.csv"))
+    make.pin()
+    assert make("UCM") == 0
+    data = zsl.load_dataset("UCM", make.root, "dinov2_small")
+    np.testing.assert_array_equal(data.X[:, 0], data.y)
+    np.testing.assert_allclose(data.prototypes["has_road"] / data.prototypes["has_dock"], range(8))
+    assert (len(data.unseen_classes), data.semantics) == (5, "attributes")
+
+
+def test_photographs_are_found_by_class_and_by_row(make, encoded_as_colours):
     assert bird_folder(make.root) is None
     assert make("CUB2010", "siglip", "siglip2") == 0
     data = zsl.load_dataset("CUB2010", make.root, "dinov2_small")

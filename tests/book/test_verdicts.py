@@ -1,3 +1,6 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,25 +8,28 @@ from scipy.stats import ttest_rel
 
 import zsl
 from book.experiments import claims
-from book.experiments.intervals import interval, paired
-from book.experiments.results import as_table, pack
+from book.experiments.intervals import Interval, interval, paired
+from book.experiments.lab import Lab, measured
+from book.experiments.recipe_search import held_out_trials, shortfalls
+from book.experiments.results import REPEATED, as_table, pack, per_class, select
 from book.experiments.ridge import Ridge
 from book.experiments.studies import all_experiments
 from book.experiments.studies.aoac_explanations import attraction, corrupted
 from book.experiments.studies.aoac_tables import first_images
 from book.experiments.studies.sadle_tables import within_share
+from book.experiments.tiny import Tiny
 from book.experiments.verdicts import (
-    AGAINST,
-    FAILS,
-    FOR,
+    DEPENDS,
     HOLDS,
-    OPEN,
+    REVERSED,
     SAME,
     UNDECIDED,
     Claim,
-    tally,
+    judge,
     verdict,
 )
+
+A_BEATS_B = Claim("a wins", {"method": "a"}, [{"method": "b"}])
 
 
 def runs(values, kind="recorded", **columns):
@@ -68,50 +74,110 @@ def test_unlike_runs_are_not_paired():
 
 
 @pytest.mark.parametrize(
-    ("votes", "expected"),
+    ("overall", "parts", "expected"),
     [
-        ([FOR, FOR, OPEN, OPEN], HOLDS),
-        ([FOR, OPEN, OPEN], UNDECIDED),
-        ([FOR, FOR, FOR, AGAINST], UNDECIDED),
-        ([AGAINST, OPEN], FAILS),
-        ([], UNDECIDED),
+        ((0.1, 3), [(0.1, 3), (-9, 9)], HOLDS),
+        ((-3, -0.1), [(-9, 9)], REVERSED),
+        ((0.1, 0.9), [(0.1, 0.9), (0.5, 4)], SAME),
+        ((-0.5, 1.1), [(0.1, 3), (-9, 9)], UNDECIDED),
+        ((-1, 1), [(0.1, 3), (-9, -0.1)], DEPENDS),
+        ((2, 4), [(-9, 9), (-3, -0.1)], DEPENDS),
+        ((0.5, 3), [(-0.1, 0.1), (1, 9)], DEPENDS),
     ],
 )
-def test_the_verdict_rule(votes, expected):
-    assert verdict(votes) == expected
+def test_the_verdict_rule(overall, parts, expected):
+    overall, *parts = (Interval(np.mean(ends), *ends) for ends in (overall, *parts))
+    assert verdict(overall, parts) == expected
 
 
 @pytest.mark.parametrize(
-    ("gains", "options", "vote"),
+    ("gains", "options", "expected"),
     [
-        ([5], {}, FOR),
-        ([0.1], {}, OPEN),
-        ([-5], {}, AGAINST),
-        ([-5], {"lower": True}, FOR),
-        ([5, 0.1], {}, OPEN),
-        ([5, 0.1, -5], {}, AGAINST),
-        ([1, -1], {"within": 3}, FOR),
-        ([1, -3], {"within": 3}, OPEN),
-        ([1, -5], {"within": 3}, AGAINST),
+        ([5], {}, HOLDS),
+        ([0.2], {}, SAME),
+        ([-5], {}, REVERSED),
+        ([-5], {"lower": True}, HOLDS),
+        ([5, 0.2], {}, SAME),
+        ([5, 0.2, -5], {}, REVERSED),
+        ([0.1, -0.2], {"unchanged": True}, HOLDS),
+        ([0.1, -1], {"unchanged": True}, UNDECIDED),
+        ([0.1, 5], {"unchanged": True}, REVERSED),
     ],
 )
-def test_votes(gains, options, vote):
+def test_the_least_favourable_rival_decides(gains, options, expected):
     ours, noise = np.arange(20.0) * 4, np.tile([1.0, -1.0], 10)
     rivals = [runs(ours - gain + noise, method=str(gain)) for gain in gains]
     claim = Claim("", {"method": "ours"}, [{"method": str(gain)} for gain in gains], **options)
-    gain, cast = claim.evidence(pd.concat([runs(ours, method="ours"), *rivals]))
-    assert cast == vote
-    assert abs(gain.mean) == pytest.approx(abs(gains[-1]))
+    found = judge(claim, pd.concat([runs(ours, method="ours"), *rivals]))
+    assert found.verdict == expected
+    assert abs(found.overall.mean) == pytest.approx(abs(gains[-1]))
 
 
-def test_only_complete_recorded_benchmarks_vote_and_a_tie_is_no_loss():
-    ones, claim = np.ones(5), Claim("a wins", {"method": "a"}, [{"method": "b"}])
-    places = [{"kind": "live"}, {"dataset": "glyphs"}]
-    rows = [runs(ones * n, method=m, **place) for place in places for m, n in (("a", 2), ("b", 1))]
-    rows += [runs(ones, method="a", features="unfinished")]
-    assert tally([claim], pd.concat(rows)).iloc[0].tolist() == [UNDECIDED, 0, 0, 0, 0]
-    rows += [runs(ones, method="a"), runs(ones, method="b")]
-    assert tally([claim], pd.concat(rows)).iloc[0].tolist() == [SAME, 0, 0, 1, 0]
+def test_the_same_birds_count_once_and_benchmarks_count_by_their_classes():
+    gain = np.random.default_rng(0).integers(-5, 9, 30)
+
+    def both(gain, **where):
+        return pd.concat([runs(gain, method="a", **where), runs(0 * gain, method="b", **where)])
+
+    once = judge(A_BEATS_B, both(gain))
+    thrice = [both(gain), both(gain, features="other"), both(gain, dataset="CUB2010")]
+    assert judge(A_BEATS_B, pd.concat(thrice)).overall == pytest.approx(once.overall)
+    found = judge(A_BEATS_B, pd.concat([*thrice, both(np.full(10, 9), dataset="UCM")]))
+    assert list(found.by_benchmark) == ["CUB", "UCM"]
+    assert found.overall.mean == pytest.approx((30 * gain.mean() + 10 * 9) / 40)
+    assert judge(A_BEATS_B, runs(gain, method="a")) is None
+
+
+def test_the_pooled_interval_covers_the_truth():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(60):
+        parts = []
+        for dataset, n_classes in ("CUB", 60), ("UCM", 20):
+            tested = rng.permutation(n_classes) % 4 == np.arange(4)[:, None]
+            gains = 2 + rng.normal(0, 8, n_classes) + rng.normal(0, 2, (4, 1))
+            for method, values in ("a", gains), ("b", 0 * gains):
+                where = {"method": method, "dataset": dataset, "split": REPEATED}
+                parts.append(runs(np.where(tested, values, np.nan), **where))
+        _, low, high = judge(A_BEATS_B, pd.concat(parts)).overall
+        covered.append(low < 2 < high and high - low < 12)
+    assert np.mean(covered) >= 0.95
+
+
+def test_a_round_of_class_splits_tests_each_class_once_at_its_own_place():
+    labs = [Lab(split=REPEATED, seed=number) for number in range(4)]
+    results = [lab.run("sae") for lab in labs]
+    rows = pd.concat(lab.rows("", [measured(r)]) for lab, r in zip(labs, results, strict=True))
+    values = per_class(select(rows, metric="zsl"))
+    assert (np.isfinite(values).sum(axis=0) == 1).all()
+    expected = pd.concat([result.per_class["zsl"].dropna() for result in results])
+    names = labs[0].data().prototypes.index
+    np.testing.assert_allclose(np.nansum(values, axis=0), expected[names], atol=0.01)
+
+
+def test_a_recipe_is_chosen_for_the_claimed_measure():
+    recipes = [
+        pd.DataFrame({"settings": ["a", "b"], "zsl": [50, 60], "plain_harmonic": 20}),
+        pd.DataFrame({"settings": ["c", "d"], "zsl": [55, 40], "plain_harmonic": 30}),
+    ]
+    for measure, chosen in ("zsl", "b"), ("plain_harmonic", "c"):
+        assert Lab().choose("sae", shortfalls(recipes, measure), None) == chosen
+
+
+def test_a_recipes_held_out_scores_are_those_of_validation_and_read_no_test_row():
+    data, model = Lab().data(), zsl.make_model("sae", preprocess="standard")
+    spoilt = data.X.copy()
+    spoilt[np.append(data.test_seen, data.test_unseen)] = 0
+    [trial] = held_out_trials(model, replace(data, X=spoilt), {"lambda1": [1.0]}, 0).itertuples()
+    direct = zsl.evaluate(model.set_params(lambda1=1.0), data, validation=True)
+    assert trial.zsl == pytest.approx(direct.zsl)
+    assert trial.plain_harmonic == pytest.approx(direct.uncalibrated[2], abs=1)
+
+
+def test_skipping_a_searchs_further_folds_changes_no_result():
+    lab = Tiny()
+    ours, direct = lab.tuned("sync"), zsl.evaluate(zsl.make_model("sync"), lab.data(), tune=True)
+    assert (ours.params, ours.harmonic) == (direct.params, direct.harmonic)
+    assert ours.provenance["fingerprint"] == direct.provenance["fingerprint"]
 
 
 def test_speed_is_judged_as_a_ratio():
@@ -120,18 +186,9 @@ def test_speed_is_judged_as_a_ratio():
         for method, seconds in (("a", 0.001), ("b", 0.004))
         for seed in range(3)
     ]
-    claim = Claim("", {"method": "a"}, [{"method": "b"}], "test", lower=True, unit="times")
-    gain, vote = claim.evidence(as_table(rows, "recorded"))
-    assert (gain.mean, vote) == (pytest.approx(4), FOR)
-
-
-def test_the_papers_protocol_is_used_where_it_was_run():
-    ones, preferred = np.ones(5), ("first 80", "all")
-    claim = Claim("", *({"method": "a", "variant": preferred}, [{"method": "b"}]))
-    rows = [runs(ones, method="b"), runs(3 * ones, method="a", variant="all")]
-    assert claim.evidence(pd.concat(rows))[0].mean == 2
-    rows += [runs(2 * ones, method="a", variant="first 80")]
-    assert claim.evidence(pd.concat(rows))[0].mean == 1
+    claim = replace(A_BEATS_B, metric="test", lower=True, unit="times")
+    found = judge(claim, as_table(rows, "recorded"))
+    assert (found.overall.mean, found.verdict) == (pytest.approx(100 * np.log(4)), HOLDS)
 
 
 def test_every_claim_reads_an_experiment_on_one_split():
@@ -149,8 +206,9 @@ def test_a_large_class_is_no_hub():
 
 
 def test_within_class_variance_is_a_share_of_the_total():
-    codes, y = np.array([[0.0], [2], [4], [6]]), np.array([0, 0, 1, 1])
-    assert within_share(7 * codes, y) == pytest.approx([20, 20])
+    data = zsl.Dataset([[9.0], [0], [2], [4], [6]], [2, 0, 0, 1, 1], np.eye(3), [0], [1, 2, 3, 4])
+    result = SimpleNamespace(model=SimpleNamespace(transform=lambda X: 7 * X))
+    assert within_share(result, data) == pytest.approx([20, 20])
 
 
 def test_altered_training_sets_leave_the_test_alone():

@@ -11,11 +11,13 @@ import pytest
 from book.experiments import agreement, record, results, verify
 from book.experiments.data import reduced
 from book.experiments.lab import Lab, Record, measured
+from book.experiments.provenance import data_facts
 from book.experiments.replay import Replay, held_out_accuracy
 from book.experiments.studies import experiment
 from book.experiments.studies.comparison import comparison
 
 LAB = Lab(methods=("eszsl",), full=True)
+ANOTHER_BUILD = {"sketch": [0.0] * 8}
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -142,7 +144,7 @@ def test_only_a_complete_check_fails_on_what_no_shard_regenerated(tmp_path, caps
             record.record(comparison, Lab(methods=(method,)), tmp_path / folder)
     kept, first, second = (tmp_path / name for name in ("kept", "first", "second"))
     assert compare(first, kept) == 0
-    assert "2 of 2 recorded runs carry this code's hash" in capsys.readouterr().out
+    assert "recorded values that were not regenerated" in capsys.readouterr().out
     assert compare(first, kept, "--complete") == 1
     assert compare(first, kept, str(second), "--complete") == 0
 
@@ -161,16 +163,16 @@ def rows(folder, *records):
     [
         ("harmonic", 50, 50.4, {}, ""),
         ("harmonic", 50, 50.6, {}, "differs"),
-        ("harmonic", 50, 52.9, {"fingerprint": "another build"}, ""),
-        ("harmonic", 50, 53.1, {"fingerprint": "another build"}, "differs"),
+        ("harmonic", 50, 52.9, ANOTHER_BUILD, ""),
+        ("harmonic", 50, 53.1, ANOTHER_BUILD, "differs"),
         ("harmonic", 50, 50, {"settings": {"ridge": 2}}, "other settings"),
         ("harmonic", 50, 50.6, {"settings": None}, "differs"),
         ("harmonic", 50, 50.6, {"settings": {"random_state": 0}}, "differs"),
         ("largest", 400, 401, {}, "differs"),
         ("AUC", 0.5, 0.6, {}, "differs"),
-        ("updates", 2, 3, {"fingerprint": "another build"}, "differs"),
-        ("zsl", [90, 90, 90, 90], [90, 90, 90, 22], {"fingerprint": "another build"}, "differs"),
-        ("zsl", [40, 60], [45, 55], {"fingerprint": "another build"}, ""),
+        ("updates", 2, 3, ANOTHER_BUILD, "differs"),
+        ("zsl", [90, 90, 90, 90], [90, 90, 90, 22], ANOTHER_BUILD, "differs"),
+        ("zsl", [40, 60], [45, 55], ANOTHER_BUILD, ""),
         ("zsl", [40, 60], [45, 55], {}, "differs"),
     ],
 )
@@ -179,6 +181,27 @@ def test_the_tolerance_follows_the_kind_of_run(tmp_path, metric, old, new, facts
     before = rows(tmp_path / "old", Record("a", {metric: np.array(old)[()]}, facts=usual))
     after = rows(tmp_path / "new", Record("a", {metric: np.array(new)[()]}, facts=usual | facts))
     assert agreement.differences(after, before)["fault"].tolist() == [fault]
+
+
+@pytest.mark.parametrize(("noise", "same"), [(1e-4, True), (1e-2, False)])
+def test_rounding_makes_no_other_build_of_the_features(noise, same):
+    data = LAB.data()
+    X = data.X * (1 + noise * np.random.default_rng(0).standard_normal(data.X.shape))
+    ours, theirs = data_facts(data), data_facts(replace(data, X=X.astype(np.float32)))
+    assert ours["fingerprint"] != theirs["fingerprint"]
+    assert agreement.same_build(ours["sketch"], theirs["sketch"]) == same
+
+
+@pytest.mark.parametrize(("shortfall", "kept"), [(0.4, True), (0.6, False)])
+def test_a_replay_keeps_a_recorded_recipe_only_in_a_near_tie(tmp_path, shortfall, kept):
+    @experiment("proposed")
+    def aoac_rivals(lab):
+        yield measured(lab.run("sae", {"preprocess": None}))
+
+    record.record(aoac_rivals, Lab(), tmp_path)
+    recipes = [{"preprocess": "whiten"}, {"preprocess": None}]
+    trials = pd.DataFrame({"settings": recipes, "shortfall": [0, shortfall]})
+    assert Replay(results=tmp_path).choose("sae", trials, LAB.data()) == recipes[kept]
 
 
 def test_seeds_that_differ_widen_no_tolerance(tmp_path):

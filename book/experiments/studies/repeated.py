@@ -18,6 +18,7 @@ from book.experiments.studies.comparison import (
     generalised,
 )
 from zsl.core.preprocess import SEARCHED_RECIPES
+from zsl.methods import DEFAULT_METHOD
 from zsl.methods.sadle import CHECKPOINTS
 from zsl.protocol.evaluation import Evaluation
 
@@ -61,6 +62,13 @@ def sadle_rivals(lab: Lab) -> Iterator[Record]:
         result = best(lab, method, "plain_harmonic")
         found = generalised(result, lab.data())
         yield _accuracy(result, FOR_H, **{k: v for k, v in found.items() if "plain_" in k})
+
+
+@experiment(REPEATED, skips=WIDE, by_method=True)
+def leaders(lab: Lab) -> Iterator[Record]:
+    """The default and AOAC, on the splits of `sadle_rivals`, so that all can be ranked there."""
+    for method in lab.methods or (DEFAULT_METHOD, "aoac"):
+        yield _accuracy(lab.tuned(method), FOR_ZSL)
 
 
 @experiment(REPEATED, skips=WIDE)
