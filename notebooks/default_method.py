@@ -54,16 +54,16 @@ Table(
 )
 
 # %% [markdown]
-# Test classes have touched the design twice. Its *starting point*, a combination of known parts,
-# had been scored on these test classes, so the figures are slightly optimistic. And its search
-# offers a second preprocessing recipe because test scores on flowers showed that the first does not
-# suit all data. Everything else was chosen on folds of the benchmarks' training classes.
+# Test scores influenced the design twice. A simpler version, the *starting point*, was scored on
+# these test classes, so the figures are slightly optimistic. And low test scores on flowers led us
+# to add a second preprocessing recipe to the search. Everything else was chosen on folds of the
+# benchmarks' training classes.
 
 # %% [markdown]
 # ## A few pictures of a new class
 #
-# Half of the validation classes get a few pictures, and all classes are candidates. Recorded runs
-# are tuned afresh for each number of pictures, as `zsl fit` would. Live runs are untuned.
+# Half of the validation classes get a few training pictures, and all classes are candidates.
+# Recorded runs are tuned for each number of pictures, as in `zsl fit`. Live runs are untuned.
 
 # %% tags=["hide-input"]
 few = quotable(few_pictures(lab, split="proposed"))
@@ -87,9 +87,9 @@ curves(
 )
 
 # %% [markdown]
-# Now every validation class gets the pictures, and only those classes are candidates. With no
-# picture, the description works alone. For pictures alone, `noise_weight=0` puts each class at its
-# pictures' average. These runs are untuned.
+# Now every validation class gets pictures, and only those classes are candidates. The line
+# "pictures alone" ignores descriptions: `noise_weight=0` puts each class at its pictures' average.
+# These runs are untuned.
 
 # %% tags=["hide-input"]
 curves(
@@ -102,9 +102,9 @@ curves(
 # %% [markdown]
 # ## Unbalanced classes
 #
-# We thin the training classes to between 1 picture and all that they have, 500 at most. The table
-# groups them by size, and "none" stands for the validation classes. In the last variant, the
-# classes of 1 or 2 pictures have only their descriptions.
+# We drop pictures so that the training classes range in size from 1 to at most 500. The table
+# groups them by size, and "none" stands for the validation classes. In the last variant, classes of
+# 1 or 2 pictures keep only their descriptions.
 
 # %% tags=["hide-input"]
 sizes = side_by_side(unbalanced(lab, split="proposed"), "variant", "metric")
@@ -114,8 +114,8 @@ Table(sizes, "unbalanced", "Validation accuracy among all classes, by pictures a
 # ## The model
 #
 # A class's *prototype* is its description as a vector, such as its attributes. The prototype gives
-# the class's mean a prior, and each picture updates it. Predicting means from prototypes is EXEM
-# {cite:p}`changpinyo2017exem`, and the whitening is that of shrinkage discriminant analysis.
+# a prior for the class's mean features, and each picture updates it. The prior follows EXEM
+# {cite:p}`changpinyo2017exem`, and the preprocessing follows shrinkage discriminant analysis.
 
 # %%
 boxes = {
@@ -147,8 +147,8 @@ show(
 #
 # The `soft` recipe takes square roots of features and attributes that are not negative. It then
 # whitens the $d$ features by $0.7\,\Sigma + 0.3\,\bar\sigma^2 I$, where $\Sigma$ is their
-# covariance within classes and $\bar\sigma^2$ its average variance. We take a picture $x$ of class
-# $c$, and the average $m_c$ of its $n_c$ pictures, to scatter about the true mean $\mu_c$:
+# covariance within classes and $\bar\sigma^2$ its average variance. A picture $x$ of class $c$, and
+# the average $m_c$ of the class's $n_c$ pictures, then scatter about the true mean $\mu_c$:
 #
 # $$
 # \begin{gathered}
@@ -157,8 +157,8 @@ show(
 # \end{gathered}
 # $$
 #
-# The rows of $M$ are the $C$ centred averages, and those of $A$ their prototypes. We work on
-# validation classes, and give one of them two pictures, so that the code meets every case.
+# The rows of $M$ are the $C$ averages, centred on the mean picture, and those of $A$ are their
+# prototypes. To cover every case, the code gives one validation class two pictures.
 
 # %%
 data = lab.data().validation(seed)
@@ -169,7 +169,7 @@ images = LabelledFeatures.of(data.X, data.y, data.prototypes, rows)
 model = zsl.make_model("kernelmeans", gamma=gamma, ridge=ridge)
 train = prepare(model, images)
 
-centre = train.means.mean(axis=0)
+centre = np.average(train.means, axis=0, weights=train.counts)
 A, M, n = train.prototypes, train.means - centre, train.counts
 C, d = M.shape
 s2 = train.noise / d
@@ -188,10 +188,10 @@ noise = d * s2 / n  # the expected squared error of each average
 # \end{gathered}
 # $$
 #
-# $V$ is the prototypes' total variance, and $\lambda$, which is `gamma` times `ridge`, is what no
-# description explains. An average adds its noise $\nu_c \propto s^2 / n_c$, so a class with few
-# pictures teaches the others little. The kernel expects $\|m_c\|^2$ to be
-# $\lambda + 1 - e^{-2\gamma}$, which gives $\nu_c$ its scale. With
+# $V$ is the prototypes' total variance. $\lambda$, or `gamma` times `ridge`, is the variance that
+# no description explains. An average also has noise $\nu_c \propto s^2 / n_c$, so a class with few
+# pictures has little effect on the others. To put $\nu_c$ in the kernel's units, we match the
+# typical $\|\mu_c\|^2 \approx \|m_c\|^2 - d s^2 / n_c$ to $\lambda + 1 - e^{-2\gamma}$. With
 # $G = (k(A, A) + \lambda I + \operatorname{diag} \nu)^{-1}$, a class with no picture has the mean
 # and variance
 #
@@ -202,8 +202,8 @@ noise = d * s2 / n  # the expected squared error of each average
 # \end{gathered}
 # $$
 #
-# If prototypes join several sources, such as attributes and word vectors, each source's part of the
-# squared distance gets the weight 1, 0.3, 0.1 or 0.03 that gives the smallest errors in step 3.
+# If prototypes join several sources, such as attributes and word vectors, each source is weighted
+# in the squared distance by 1, 0.3, 0.1 or 0.03, whichever gives the smallest errors in step 3.
 
 
 # %%
@@ -212,7 +212,7 @@ def kernel(first, second):
 
 
 penalty = gamma * ridge
-spread = np.average(np.maximum(np.sum(M**2, axis=1), noise), weights=n)
+spread = np.average(np.maximum(np.sum(M**2, axis=1) - noise, noise), weights=n)
 scale = (penalty + 1 - np.exp(-2 * gamma)) / spread
 nu = model.regression_noise * model.noise_weight * scale * noise
 G = np.linalg.inv(kernel(A, A) + np.diag(penalty + nu))
@@ -231,9 +231,9 @@ G = np.linalg.inv(kernel(A, A) + np.diag(penalty + nu))
 # $$
 #
 # The errors show in which directions a description misleads. Their covariance is
-# $R = \sum_c w_c e_c e_c^\top$, with weights $w_c \propto (\bar v + \nu_c)^{-2}$, and a share
-# $\rho$ of it is not noise. From here on, $v$ is in units of its weighted average. As $R$ rests on
-# only $C$ errors, the prior covariance is mostly a sphere, and leaves out the class's own error:
+# $R = \sum_c w_c e_c e_c^\top$, with weights $w_c \propto (\bar v + \nu_c)^{-2}$, and $\rho$ is the
+# share of it that is not noise. We rescale $v$ to a weighted average of 1. Since $R$ comes from
+# only $C$ errors, the prior covariance is mostly spherical, and omits the class's own error:
 #
 # $$
 # \begin{aligned}
@@ -292,16 +292,16 @@ say(f"Here a description is worth {n0:.1f} pictures (**live**: {label(lab.data()
 # %% [markdown]
 # ### 5. Match
 #
-# The exact rule would score $x$ by a Gaussian density about $\bar\mu_c$. Real features are not that
-# Gaussian, so we keep its three effects in a cosine.
+# The model says to score $x$ by a Gaussian density about $\bar\mu_c$. Real features are not quite
+# Gaussian, so we use a cosine with three of that density's effects.
 #
-# - **Directions of doubt count for less.** We whiten once more, by
+# - **Directions with large errors count for less.** We whiten again, by
 #   $T = (I + \beta \sqrt{\bar r R} / s^2)^{-1/2}$, where $\beta$ is `error_weight` and $\bar r$ is
-#   the average non-zero eigenvalue of $R$. The root is the `flattening`.
+#   the average non-zero eigenvalue of $R$. The root evens them out (`flattening`).
 # - **Length matters a little.** Pictures get one more coordinate $\ell$, the average length of a
 #   mean (`lift`), and classes get $0.6\,\ell$ (`class_lift`).
-# - **An uncertain class is forgiven more.** Classes get a last coordinate $h_c$, which only lowers
-#   their score, and is longer where the mean is surer. $\alpha$ is `variance_weight`.
+# - **A surer class needs a closer match.** Classes get a last coordinate $h_c$, which lowers their
+#   score, and grows as their variance $u_c$ falls. $\alpha$ is `variance_weight`.
 #
 # $$
 # \begin{aligned}
@@ -312,10 +312,9 @@ say(f"Here a description is worth {n0:.1f} pictures (**live**: {label(lab.data()
 # \end{aligned}
 # $$
 #
-# A class then pays the share $\min(t_c^3 / \overline{t^3}, 1)$ of the
-# [seen-class offset](calibration.py) {cite:p}`chao2016gzsl`. The model itself suggests $t_c$ in
-# both places, but the square and the `power` of 3 let a class with few pictures be chosen more
-# often.
+# From that score we subtract the [seen-class offset](calibration.py) {cite:p}`chao2016gzsl` times
+# $\min(t_c^3 / \overline{t^3}, 1)$. Theory suggests plain $t_c$ here and in $u_c$, but the cube
+# (`power`) and the square get classes with few pictures chosen more often.
 #
 # These lines reproduce the package's scores.
 
@@ -346,19 +345,19 @@ candidates = data.prototypes.iloc[[*images.seen, *new]]
 assert np.allclose(scores, model.decision_function(raw, candidates), atol=1e-4)
 
 # %% [markdown]
-# Past 1,000 classes, a sample of 1,000 spans the kernel and gives $R$, so a fit's time grows in
-# step with the number of classes.
+# With more than 1,000 classes, the kernel and $R$ are approximated from 1,000 of them, so fitting
+# time grows linearly.
 #
 # ## What the search chooses
 #
 # `zsl.tune` chooses `gamma`, `ridge`, the offset and the recipe on four folds of held-out classes.
-# The second recipe, `standard`, only gives each feature the same variance. A few classes can favour
-# it by luck, so it replaces `soft` only if it leads by more than 1.5 standard errors.
+# The second recipe, `standard`, just gives each feature the same variance. With few classes it can
+# win by luck, so it replaces `soft` only if it leads by more than 1.5 standard errors.
 #
 # ## What each part is worth
 #
 # Each row below changes one setting or constant, with no tuning, on folds of the training classes.
-# H is taken at the offset that suits each fold. The last three columns are harder problems:
+# H is measured at each fold's best offset. The last three columns are harder problems:
 #
 # - *Few pictures* is the accuracy, among all classes, of new classes given 1, 2 or 5 pictures.
 # - *Unbalanced* is H with thinned training classes, as above.

@@ -99,6 +99,32 @@ def test_a_description_and_pictures_beat_either_alone(k):
     assert accuracy(rows) > max(accuracy(y < 40), accuracy(rows, noise_weight=0.0)) + 0.02
 
 
+def test_classes_of_one_picture_hardly_move_the_centre():
+    X, y, table = world()
+
+    def centre(rows):
+        return zsl.make_model(preprocess=None).fit(X[rows], y[rows], table).centre_
+
+    moved = centre((y < 40) | (np.arange(len(y)) < 60)) - centre(y < 40)
+    assert np.linalg.norm(moved) < 0.05 * np.linalg.norm(X[40:60].mean(axis=0) - centre(y < 40))
+
+
+@pytest.mark.parametrize("size", [8, 100])
+def test_the_kernel_measures_noise_against_the_spread_of_the_true_means(size, monkeypatch):
+    penalties = []
+
+    def regress(*arguments):
+        penalties.append(arguments[-1])
+        return prior.regress(*arguments)
+
+    monkeypatch.setattr("zsl.methods.default.kernelmeans.regress", regress)
+    model = zsl.make_model(preprocess=None).fit(*world(size=size))
+    noise, spread = 2**2 / size, 8 / 12 + 0.5**2  # of one feature in `world`
+    penalty, weight = model.gamma * model.ridge, model.regression_noise * model.noise_weight
+    expected = weight * noise / spread * (penalty + 1 - np.exp(-2 * model.gamma))
+    assert_allclose(penalties[0] - penalty, expected, rtol=0.1)
+
+
 def test_the_noise_is_that_of_images_which_the_fit_never_saw():
     X, y, table = world(20, 30, 200)
     train = Training(LabelledFeatures.of(X[:300], y[:300], table), "soft")

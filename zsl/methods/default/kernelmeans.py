@@ -61,7 +61,7 @@ class KernelMeans(ZeroShotEstimator):
     gamma: Positive = 0.25
     ridge: Positive = 0.15
     noise_weight: NonNegative = 1.5
-    error_weight: NonNegative = 0.25
+    error_weight: NonNegative = 0.5
     variance_weight: NonNegative = 0.25
     lift: NonNegative = 1.0
     class_lift: Share = 0.6
@@ -90,7 +90,8 @@ class KernelMeans(ZeroShotEstimator):
             )
 
     def learn(self, train: Training) -> None:
-        self.centre_ = train.means.mean(axis=0)
+        # Unweighted, the centre would take on the noise of classes that have one image.
+        self.centre_ = np.average(train.means, axis=0, weights=train.counts)
         means, n_features = train.means - self.centre_, train.means.shape[1]
         noise = train.noise / train.counts  # E|m_c - mu_c|^2 = d s^2 / n_c
         fit, variances, weights = self._regress(train, means, noise)
@@ -126,8 +127,8 @@ class KernelMeans(ZeroShotEstimator):
     ) -> tuple[Regression, np.ndarray, np.ndarray]:
         """Fit the prior. Also return each seen class's variance v_c under it, and its w_c."""
         penalty = self.gamma * self.ridge
-        # On the kernel's scale, a centred mean's squared length is lambda + 1 - exp(-2 gamma).
-        spread = np.average(np.maximum(np.sum(means**2, axis=1), noise), weights=train.counts)
+        # E|mu_c|^2 = E|m_c|^2 - noise, which on the kernel's scale is lambda + 1 - exp(-2 gamma).
+        spread = np.average(np.maximum(np.sum(means**2, 1) - noise, noise), weights=train.counts)
         scale = (penalty - np.expm1(-2 * self.gamma)) / spread
         kernel_noise = self.regression_noise * self.noise_weight * scale * noise
         self.source_weights_ = np.ones(train.sources.max() + 1)
