@@ -8,7 +8,7 @@ from scipy.stats import ttest_rel
 
 import zsl
 from book.experiments import claims
-from book.experiments.intervals import Interval, interval, paired
+from book.experiments.intervals import Interval, interval, paired, pooled_over
 from book.experiments.lab import Lab, measured
 from book.experiments.recipe_search import held_out_trials, shortfalls
 from book.experiments.results import REPEATED, as_table, pack, per_class, select
@@ -28,6 +28,7 @@ from book.experiments.verdicts import (
     judge,
     verdict,
 )
+from zsl.comparison.intervals import pooled
 
 A_BEATS_B = Claim("a wins", {"method": "a"}, [{"method": "b"}])
 
@@ -128,19 +129,28 @@ def test_the_same_birds_count_once_and_benchmarks_count_by_their_classes():
     assert judge(A_BEATS_B, runs(gain, method="a")) is None
 
 
-def test_the_pooled_interval_covers_the_truth():
-    rng, covered = np.random.default_rng(0), []
-    for _ in range(60):
-        parts = []
-        for dataset, n_classes in ("CUB", 60), ("UCM", 20):
-            tested = rng.permutation(n_classes) % 4 == np.arange(4)[:, None]
-            gains = 2 + rng.normal(0, 8, n_classes) + rng.normal(0, 2, (4, 1))
-            for method, values in ("a", gains), ("b", 0 * gains):
-                where = {"method": method, "dataset": dataset, "split": REPEATED}
-                parts.append(runs(np.where(tested, values, np.nan), **where))
-        _, low, high = judge(A_BEATS_B, pd.concat(parts)).overall
-        covered.append(low < 2 < high and high - low < 12)
-    assert np.mean(covered) >= 0.95
+def simulated_round(rng):
+    """Return each benchmark's gains (n_splits, n_classes), about a true gain of 2."""
+    found = {}
+    for dataset, n_classes in ("CUB", 60), ("UCM", 20):
+        tested = rng.permutation(n_classes) % 4 == np.arange(4)[:, None]
+        gains = 2 + rng.normal(0, 8, n_classes) + rng.normal(0, 2, (4, 1))
+        found[dataset] = np.where(tested, gains, np.nan)
+    return found
+
+
+def test_the_pooled_interval_covers_the_truth_and_is_the_one_that_judges():
+    rng = np.random.default_rng(0)
+    rounds = [simulated_round(rng) for _ in range(1000)]
+    found = [pooled_over([pooled(gains) for gains in one.values()]) for one in rounds]
+    _, low, high = np.transpose(found)
+    assert np.mean((low < 2) & (high > 2)) >= 0.95 and np.mean(high - low) < 7
+    rows = [
+        runs(factor * gains, method=method, dataset=dataset, split=REPEATED)
+        for dataset, gains in rounds[0].items()
+        for method, factor in (("a", 1), ("b", 0))
+    ]
+    assert judge(A_BEATS_B, pd.concat(rows)).overall == pytest.approx(found[0], abs=0.01)
 
 
 def test_a_round_of_class_splits_tests_each_class_once_at_its_own_place():
