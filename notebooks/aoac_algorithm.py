@@ -6,9 +6,8 @@
 # %% [markdown]
 # Algorithm 1 of {cite:t}`wang2017aoac` starts the virtual attributes $Y$ at $S$, which holds each
 # image's class prototype. It then alternates [the two updates](aoac_updates.py): the encoder $Q$ by
-# Eq. (13), and $Y$ by Eq. (6). As before, $X$ holds the seen classes' features in columns, and
-# $\lambda_1$ and $\lambda_2$ weigh the encoding error and the distance of $Y$ from $S$. The unseen
-# classes, or *targets*, have features $X^t$ and prototypes $P^t$.
+# Eq. (13), and $Y$ by Eq. (6). The symbols are [as before](aoac_model.py). The unseen classes, or
+# *targets*, have features $X^t$ and prototypes $P^t$.
 
 # %% tags=["parameters"] small={"per_class": 3}
 dataset = "auto"
@@ -39,7 +38,7 @@ from book.experiments.data import load, reduced
 from book.experiments.lab import Lab
 from book.experiments.studies.aoac_variants import EQUATION_16, aoac_scaling
 from book.support.derivation import in_columns
-from book.support.prose import listed, number, share
+from book.support.prose import share
 from book.support.reporting import quotable
 from book.support.tables import Table, side_by_side
 from book.support.theme import GREY, label, say, show, use_style
@@ -47,16 +46,11 @@ from zsl.core.metrics import per_class_accuracy
 
 use_style()
 
-# %% [markdown]
-# Held-out training classes play the targets, so nothing on this page reads a test image.
-
-# %%
+# %% tags=["hide-input"]
 data = load(dataset, root, features, split, seed, classes).validation(seed)
 X, P, y, X_t, P_t, y_t = in_columns(reduced(data, None, per_class, seed), n_features, n_attributes)
 S = P[:, y]
-
-# %%
-say(f"Numbers are **live** ({label(data)}) unless marked.")
+say(f"Validation classes play the targets. Numbers are **live** ({label(data)}) unless marked.")
 
 # %% [markdown]
 # ## Eq. (14): when to stop
@@ -68,7 +62,7 @@ say(f"Numbers are **live** ({label(data)}) unless marked.")
 # \|Q_n - Q_{n-1}\|_2^2 \le \alpha . \tag{14}
 # $$
 #
-# Here is the whole algorithm. It keeps every iterate, so that we can look at them.
+# Here is the whole algorithm.
 
 
 # %%
@@ -104,11 +98,10 @@ assert np.linalg.norm(model.projection_ - Q) < 1e-6 * np.linalg.norm(Q)
 # ### Which norm?
 #
 # For a matrix, $\|\cdot\|_2$ is the spectral norm: the largest singular value. The paper's other
-# matrix norms are all Frobenius norms, so that may be what it means here too. The package follows
-# the print. The squared Frobenius norm adds up all the squared singular values, so it is between 1
-# and $k$ times as large, and never stops the loop sooner.
+# matrix norms are all Frobenius norms, so that may be what it means here too. The package uses the
+# spectral norm. The Frobenius norm is never smaller, so it never stops the loop sooner.
 
-# %%
+# %% tags=["hide-input"]
 longer = algorithm_1(norm="fro")
 steps = np.diff(longer, axis=0)
 squares = np.linalg.svd(steps, compute_uv=False) ** 2
@@ -130,13 +123,9 @@ else:
     axes.legend()
     show(
         figure,
-        f"The left side of Eq. (14) under both readings. Live: {label(data)}.",
+        "The left side of Eq. (14) under both norms. The two runs end with encoders that differ by "
+        f"{np.linalg.norm(longer[-1] - Q) / np.linalg.norm(Q):.3%}.",
         alt="The change in Q by update, in two norms, on a logarithmic axis with the threshold.",
-    )
-    say(
-        f"The loop makes {len(iterates)} updates under the spectral norm and {len(longer)} under "
-        f"the Frobenius norm, of at most {max_iter}. The two final encoders differ by "
-        f"{np.linalg.norm(longer[-1] - Q) / np.linalg.norm(Q):.3%} of their size."
     )
 
 # %% [markdown]
@@ -176,7 +165,8 @@ say(f"Accuracy on the {P_t.shape[1]} held-out classes is {accuracy:.1f}%. Chance
 # \end{equation*}
 #
 # The paper found these by trial. It mentions no validation set, and does not say how its features
-# were scaled. The second omission matters, because none of the three numbers is free of units.
+# were scaled. The second omission matters, because the effect of all three numbers depends on that
+# scale.
 #
 # Multiply the features by $s$. In the first update, where $Y = S$, Eq. (12) becomes
 #
@@ -202,22 +192,20 @@ assert np.allclose(larger_features, factor * larger_weight)
 # Rescaling the features therefore slides the curve of accuracy along the $\lambda_1$ axis.
 
 
-# %%
+# %% tags=["hide-input"]
 def trial(scale, **settings):
     fitted = fit(scale * X, **settings)
     predicted = fitted.predict(scale * X_t.T, P_t.T)
-    return {"accuracy": per_class_accuracy(y_t, predicted), "updates": fitted.n_iter_}
+    return per_class_accuracy(y_t, predicted)
 
 
 scales = (1, 0.03, 0.001)
 first_updates = pd.DataFrame(
-    {"s": f"{s:g}", "lambda1": weight} | trial(s, lambda1=weight, max_iter=1)
+    {"s": f"{s:g}", "lambda1": weight, "accuracy": trial(s, lambda1=weight, max_iter=1)}
     for s in scales
     for weight in np.logspace(-2, 8, 11)
 )
-at_16 = pd.DataFrame(trial(s, **EQUATION_16) for s in scales)
 
-# %% tags=["hide-input"]
 figure, axes = plt.subplots()
 sns.lineplot(first_updates, x="lambda1", y="accuracy", hue="s", style="s", markers=True, ax=axes)
 axes.axvline(EQUATION_16["lambda1"], color=GREY)
@@ -225,36 +213,27 @@ axes.set(xscale="log", xlabel="$\\lambda_1$", ylabel="Validation accuracy (%)")
 sns.move_legend(axes, "lower center", bbox_to_anchor=(0.5, 1), ncols=3, title="Scale $s$")
 show(
     figure,
-    "The first update, on one data set at three scales. The vertical line is Eq. (16). "
-    f"Live: {label(data)}.",
+    "Accuracy after one update, with the same features at three scales. The vertical line marks "
+    "the paper's $\\lambda_1$.",
     alt="Accuracy against lambda 1, with one curve for each scale of the features.",
 )
 
-# %% tags=["remove-input"]
-parts = (1 + EQUATION_16["lambda1"] + EQUATION_16["lambda2"]) / EQUATION_16["lambda2"]
-say(
-    f"Run to its end with Eq. (16), the algorithm scores {listed(map(number, at_16['accuracy']))}% "
-    "at the three scales. "
-    "The threshold $\\alpha$ has the units of $Q^2$, so it is tied to the scale too: the "
-    f"three runs stop after {listed(map(str, at_16['updates']))} updates.\n\n"
-    f"These weights also give the prototypes one part in {parts:,.0f} of Eq. (6). So $Y$ "
-    "is all but $QX$, and the prototypes serve as little more than a starting point."
-)
-
 # %% [markdown]
-# The table tries Eq. (16) on all the features, under each of the package's
-# [preprocessing recipes](aoac_tables.py#what-our-preprocessing-adds). It shows how well the
-# settings carry over, and not whether they suited the paper's own features.
+# The threshold $\alpha$ has the units of $Q^2$, so it depends on the scale too. And with
+# $\lambda_2$ so far below $\lambda_1$, Eq. (6) makes $Y$ almost equal to $QX$, so the prototypes
+# are little more than a starting point.
+#
+# The table tries Eq. (16) on our features, under each [preprocessing
+# recipe](aoac_tables.py#what-our-preprocessing-adds). It cannot show whether the settings suited
+# the paper's own features.
 
 # %%
 rows = aoac_scaling(Lab(dataset, root, features, split, seed, classes=classes))
-rows = rows.query("kind == 'live' or dataset != 'glyphs'")
 rows = rows.rename(columns={"metric": "settings"}).assign(recipe=rows["variant"])
 Table(
     side_by_side(rows, ["recipe", "settings"]),
     "aoac-scaling",
-    "Our per-class accuracy (%) on validation classes, with the published settings and the "
-    "package's untuned defaults. Recorded columns use the proposed split.",
+    "Accuracy (%) on validation classes, with the paper's settings and the package's defaults.",
 )
 
 # %% tags=["answer"]
@@ -263,11 +242,11 @@ both = quotable(rows).pivot(index=["kind", "dataset", "features", "recipe"], col
 ]
 lead = both["defaults"] - both["Eq. (16)"]
 say(
-    "AOAC stops when its encoder stops moving. It then turns each unseen class's description into "
-    "features, and gives an image to the nearest class. Its published settings, Eq. (16), belong "
-    "to a scale of features that the paper does not state, so tune them for yours. The package's "
-    f"untuned defaults beat them in {share((lead > 0).sum(), len(lead), 'comparison')} on our "
-    "features."
+    "AOAC stops when its encoder stops changing. It then predicts each unseen class's features "
+    "from its description, and gives an image to the nearest class. The published settings depend "
+    "on a scale of the features that the paper does not state, so tune them for your own. On our "
+    "features, the package's defaults beat them in "
+    f"{share((lead > 0).sum(), len(lead), 'comparison')}."
 )
 
 # %% [markdown]

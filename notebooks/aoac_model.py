@@ -11,17 +11,17 @@
 # %% [markdown]
 # A map from features to attributes is trained on seen classes only, so it is free to throw away
 # whatever those classes do not need. {cite:t}`wang2017aoac` guard against that as
-# {cite:t}`kodirov2017sae` do: the attributes must also rebuild the features. They add one idea.
-# No image has exactly the attributes of its class, its *prototype*, so each image gets *virtual*
-# attributes of its own, which are learnt.
+# {cite:t}`kodirov2017sae` do: the attributes must also rebuild the features. What is new in AOAC is
+# that each image gets *virtual* attributes of its own, which are learnt, because no image has
+# exactly the attributes of its class.
 #
-# The paper calls seen classes *sources* and unseen classes *targets*. Samples are columns here, as
-# they are there, and we drop the subscript $s$ from source quantities.
+# Images are columns here, as in the paper. It calls the seen classes *sources*, and gives their
+# symbols a subscript $s$ that we drop.
 #
 # | Symbol | Shape | Meaning |
 # |---|---|---|
-# | $X$ | $d \times N$ | features of the $N$ source images |
-# | $P$ | $k \times c$ | prototypes $p_j$: the $k$ attributes of each of the $c$ source classes |
+# | $X$ | $d \times N$ | features of the $N$ training images |
+# | $P$ | $k \times c$ | prototypes $p_j$: the $k$ attributes of each of the $c$ seen classes |
 # | $M$ | $N \times c$ | $m_{ij} = 1$ if image $i$ is in class $j$, otherwise 0 |
 # | $S = PM^\top$ | $k \times N$ | each image's class prototype (our symbol) |
 # | $Y$ | $k \times N$ | virtual attributes, one column $y_i$ for each image |
@@ -52,6 +52,7 @@ from book.experiments import textbook
 from book.experiments.data import load, reduced
 from book.support.derivation import in_columns
 from book.support.figures import diagram
+from book.support.prose import count
 from book.support.theme import BLUE, GREEN, ORANGE, label, say, show, use_style
 
 use_style()
@@ -87,11 +88,11 @@ show(
 )
 
 # %% [markdown]
-# We work on a small problem cut from the training classes. Features and prototypes are centred and
-# have unit length. The helper `error` is the squared Frobenius norm $\|\cdot\|_F^2$, the sum of a
-# matrix's squared entries.
+# We check each step on a small problem, whose features and prototypes are centred and have unit
+# length. The function `error` is the squared Frobenius norm $\|\cdot\|_F^2$, the sum of a matrix's
+# squared entries.
 
-# %%
+# %% tags=["hide-input"]
 data = load(dataset, root, features, split, seed, classes).validation(seed)
 X, P, y, *_ = in_columns(reduced(data, None, per_class, seed), n_features, n_attributes)
 M = np.eye(P.shape[1])[y]
@@ -110,7 +111,8 @@ say(f"Every number here is **live** ({label(data)}), with $d={d}$, $N={N}$, $k={
 # %% [markdown]
 # ## Eq. (1): an autoencoder
 #
-# Encode each image as $k$ numbers, decode them, and ask for the image back:
+# An autoencoder turns each image into a *code* of $k$ numbers, and rebuilds the image from that
+# code:
 #
 # \begin{equation*}
 # \begin{aligned}
@@ -170,9 +172,9 @@ missed = error(nearest @ X - S) / error(S)
 say(f"The best linear encoder leaves {missed:.0%} of $\\|S\\|_F^2$ unexplained.")
 
 # %% [markdown]
-# The paper therefore takes three steps. It writes $Y$ for $QX$ in the decoder's term. It turns the
-# constraint into a penalty of weight $\lambda_1$. It pulls each $y_i$ toward its class prototype
-# with weight $\lambda_2$.
+# So the paper relaxes the demand. It writes $Y$ for $QX$ in the decoder's term, turns the
+# constraint into a penalty of weight $\lambda_1$, and pulls each $y_i$ toward its class's prototype
+# with weight $\lambda_2$:
 #
 # \begin{equation*}
 # \begin{aligned}
@@ -183,8 +185,8 @@ say(f"The best linear encoder leaves {missed:.0%} of $\\|S\\|_F^2$ unexplained."
 # \end{equation*}
 #
 # The paper prints only $Q$ under the $\min$, but goes on to minimise over $Y$ as well. It also
-# calls Eq. (3) a rewriting of Eq. (2). It is a different problem: the third term is the first to
-# mention the prototypes.
+# calls Eq. (3) a rewriting of Eq. (2), but this is a different problem, since Eq. (2) does not
+# involve the prototypes.
 #
 # Each row of $M$ holds a single 1, so the double sum is just $\|Y - S\|_F^2$.
 
@@ -199,9 +201,8 @@ def terms(Q, Y):
 
 
 # %% [markdown]
-# The package reports Eq. (3) without ever forming $Y$. It takes samples in rows, hence the
-# transposes. We rebuild $Y$ by the update that the [next chapter](aoac_updates.py) derives, and
-# compare.
+# The package must report the same objective. It takes images in rows, hence the transposes, and we
+# get its $Y$ from the update of the [next chapter](aoac_updates.py).
 
 
 # %%
@@ -217,7 +218,8 @@ assert np.isclose(values @ [1, lambda1, lambda2], model.objective_[-1])
 # %% [markdown]
 # ## What the weights trade
 #
-# The three terms pull against each other. Here is each one after training, as $\lambda_1$ grows.
+# A large $\lambda_1$ restores the constraint $QX = Y$. It can do so by letting $Y$ drift from the
+# prototypes, and not only by improving $Q$.
 
 # %% tags=["hide-input"]
 weights = np.logspace(-2, 3, 11)
@@ -229,16 +231,9 @@ sns.lineplot(trade, markers=True, ax=axes)
 axes.set(xscale="log", yscale="log", xlabel="$\\lambda_1$", ylabel="Squared error per image")
 show(
     figure,
-    f"The terms of Eq. (3), unweighted, at $\\lambda_2={lambda2:g}$. Live: {label(data)}.",
+    f"The unweighted terms of Eq. (3) after {count(model.n_iter_, 'iteration')}, at "
+    f"$\\lambda_2={lambda2:g}$.",
     alt="Three curves on logarithmic axes: the decoding, encoding and drift errors by lambda 1.",
-)
-
-# %%
-say(
-    f"From $\\lambda_1={weights[0]:g}$ to ${weights[-1]:g}$ the encoding error goes from "
-    f"{trade.iloc[0, 1]:.2g} to {trade.iloc[-1, 1]:.2g} per image, and the drift from "
-    f"{trade.iloc[0, 2]:.2g} to {trade.iloc[-1, 2]:.2g}. A large $\\lambda_1$ restores the "
-    "constraint $QX = Y$. It can do so by moving $Y$ off the prototypes, not only by improving $Q$."
 )
 
 # %% [markdown]

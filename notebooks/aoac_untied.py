@@ -8,9 +8,7 @@
 # discussion says that the decoder is really $Q^{-1}$, and leaves removing that error to future
 # work. A $k \times d$ matrix has no inverse, so we go back to Eq. (1) and learn the decoder.
 #
-# Samples are columns. $X$ ($d \times N$) holds the features, $S$ ($k \times N$) each image's class
-# prototype and $Y$ its virtual attributes. The encoder is $Q$ ($k \times d$), and the decoder is
-# now $D$ ($d \times k$).
+# The symbols are [AOAC's](aoac_model.py), and the decoder is now $D$ ($d \times k$).
 
 # %% tags=["parameters"] small={"per_class": 3}
 dataset = "auto"
@@ -51,9 +49,9 @@ use_style()
 # %% [markdown]
 # ## The objective
 #
-# Put $D$ for $Q^\top$ in Eq. (3). That alone is not enough, because the tie was also AOAC's only
-# regulariser: the encoding term kept the decoder small. With fewer seen classes than attributes, a
-# free $D$ is not even determined. We add a ridge penalty of weight $\gamma$ to both maps:
+# Put $D$ for $Q^\top$ in Eq. (3). That alone is not enough, because it was the tie to the encoder
+# that kept the decoder small. With fewer seen classes than attributes, a free $D$ is not even
+# determined. We add a ridge penalty of weight $\gamma$ to both maps:
 #
 # $$
 # \begin{aligned}
@@ -63,7 +61,7 @@ use_style()
 # \end{aligned}
 # $$
 
-# %%
+# %% tags=["hide-input"]
 data = load(dataset, root, features, split, seed, classes).validation(seed)
 X, P, y, *_ = in_columns(reduced(data, None, per_class, seed), n_features, n_attributes)
 S = P[:, y]
@@ -79,8 +77,7 @@ def J(D, Q, Y):
 # %% [markdown]
 # ## Three updates
 #
-# For fixed $Y$, the two maps no longer meet. Each is a ridge regression, and the Sylvester equation
-# is gone:
+# For fixed $Y$, no term holds both maps, so each is a ridge regression of its own:
 #
 # \begin{align*}
 # D &= XY^\top (YY^\top + \gamma I_k)^{-1}, \\
@@ -119,10 +116,10 @@ def update_virtual(D, Q):
 
 
 # %% [markdown]
-# After each update, $J$ must be flat along a random direction in the matrix just updated. With
-# $D = Q^\top$, the update of $Y$ must also reduce to AOAC's exact one.
+# We check that each update leaves $J$ with no slope, and that $D = Q^\top$ gives back AOAC's exact
+# update of $Y$.
 
-# %%
+# %% tags=["hide-input"]
 rng = np.random.default_rng(seed)
 D, Q = update_maps(S)
 Y = update_virtual(D, Q)
@@ -138,9 +135,8 @@ tied = textbook.update_virtual(X, S, Q, lambda1, lambda2, exact=True)
 assert np.allclose(update_virtual(Q.T, Q), tied)
 
 # %% [markdown]
-# We start from $Y = S$, alternate, and classify by Eq. (15) with $D p$ in place of $Q^\top p$.
-# `UntiedAOAC` does the same from sums over the images, as an estimator that `zsl.evaluate` can
-# tune.
+# We start from $Y = S$, alternate, and classify by Eq. (15) with $D p$ in place of $Q^\top p$. The
+# estimator `UntiedAOAC` does the same.
 
 # %%
 Y, history = S, []
@@ -157,25 +153,17 @@ assert np.allclose(model.set_params(preprocess=None).fit(X.T, y, P.T).decoder_, 
 # ## Does it help?
 #
 # The first $D$ is plain ridge regression from prototypes to features. It uses neither the encoder
-# nor the virtual attributes, so we list it separately: any gain beyond it belongs to the
-# autoencoder.
+# nor the virtual attributes, so we list it separately, to see whether they add anything.
 
 # %%
 lab = Lab(dataset, root, features, split, seed, classes=classes, full=tune)
-accuracy = select(aoac_untied(lab), metric="zsl").query("kind == 'live' or dataset != 'glyphs'")
+accuracy = select(aoac_untied(lab), metric="zsl")
+sizes = [len(ParameterGrid(method.search_space)) for method in (zsl.AOAC, UntiedAOAC)]
 Table(
     side_by_side(accuracy, index="variant").rename_axis("decoder"),
     "aoac-untied",
-    "Per-class accuracy (%) among unseen test classes. Recorded columns use the proposed split.",
-)
-
-# %% tags=["remove-input"]
-sizes = [len(ParameterGrid(method.search_space)) for method in (zsl.AOAC, UntiedAOAC)]
-say(
-    "Each recorded model chose its settings on held-out seen classes, with the same folds and "
-    f"scalings. For each scaling the tied model tried {sizes[0]} settings and the untied one "
-    f"{sizes[1]}. The live models are {'tuned too' if lab.full else 'untuned illustrations'}. "
-    "All three are scored on the same classes, so we compare them class by class."
+    f"Accuracy (%) on unseen test classes. Recorded runs are tuned, over {sizes[0]} settings for "
+    f"the tied model and {sizes[1]} for the untied one.",
 )
 
 # %% tags=["hide-input"]
@@ -188,8 +176,8 @@ say(conclusions(questions))
 
 # %% tags=["answer"]
 say(
-    "Untied, AOAC becomes two ridge regressions, and needs a penalty that the tie used to supply. "
-    f"Our hypothesis that this makes it more accurate {stands(questions[0])}."
+    "With a decoder of its own, AOAC becomes a pair of ridge regressions. The claim that this "
+    f"makes it more accurate {stands(questions[0])}."
 )
 
 # %% [markdown]

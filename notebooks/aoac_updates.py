@@ -14,9 +14,8 @@
 # \end{aligned}
 # $$
 #
-# $X$ ($d \times N$) holds the features, $Y$ ($k \times N$) the virtual attributes, and $Q$
-# ($k \times d$) is the encoder. $S = PM^\top$ gives each image the attributes of its class, from
-# the class prototypes $P$ ($k \times c$) and the memberships $M$ ($N \times c$).
+# $X$ ($d \times N$) holds the features, $Y$ ($k \times N$) the virtual attributes and $S$
+# ($k \times N$) each image's class prototype. $Q$ ($k \times d$) is the encoder.
 #
 # The product $Q^\top Y$ makes $J$ non-convex. With either matrix fixed, though, it is a convex
 # quadratic in the other. So {cite:t}`wang2017aoac` minimise over each in turn.
@@ -58,9 +57,10 @@ from book.support.theme import label, say, show, use_style
 use_style()
 
 # %% [markdown]
-# We use the same small problem as before, and test each formula at a random $Q$ and $Y$.
+# We use the same small problem as before, and test each formula at a random $Q$ and $Y$. The module
+# `textbook` holds the paper's equations as plain functions.
 
-# %%
+# %% tags=["hide-input"]
 data = load(dataset, root, features, split, seed, classes).validation(seed)
 X, P, y, *_ = in_columns(reduced(data, None, per_class, seed), n_features, n_attributes)
 M = np.eye(P.shape[1])[y]
@@ -122,8 +122,7 @@ assert np.isclose(eq_5(other) - eq_5(Q), J(other, Y) - J(Q, Y))
 # \end{aligned}
 # $$
 #
-# To check a gradient we compare its inner product with a random direction against a finite
-# difference along that direction.
+# We check it against `slope`, a finite difference along a random direction.
 
 
 # %%
@@ -185,12 +184,6 @@ assert np.allclose(gradient_in_Y(exact), 0)
 assert np.allclose(gradient_in_Y(printed), 2 * (Q @ Q.T - np.eye(k)) @ printed)
 assert J(Q, exact) < J(Q, printed)
 
-# %%
-say(
-    f"At our random $Q$, the objective is {J(Q, printed):,.0f} after the printed update and "
-    f"{J(Q, exact):,.0f} after the exact one. We measure the effect on training below."
-)
-
 # %% [markdown]
 # ## Eqs. (8) and (9): a transpose
 #
@@ -223,7 +216,7 @@ say(
 # \end{aligned} \tag{9}
 # \end{equation*}
 #
-# The reason is misprinted but the result stands, so this slip changes no number.
+# So the paper's result stands, although its reason does not.
 
 
 # %%
@@ -297,7 +290,7 @@ assert abs(slope(eq_9, solution, direction)) < 1e-6 * eq_9(solution)
 # The solution is unique unless an eigenvalue of $A$ and one of $B$ add to zero. Neither has a
 # negative eigenvalue, so that happens just when both are singular. It is not rare: $A$ is singular
 # with fewer seen classes than attributes, and $B$ with fewer images than features. `zsl.AOAC` then
-# returns the solution of least norm. Our small problem keeps $B$ regular.
+# returns the solution of least norm.
 #
 # ## What the slip in Eq. (6) costs
 #
@@ -321,31 +314,22 @@ axes.set(xlabel="Iteration", ylabel="Objective $J$ per image")
 axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 show(
     figure,
-    f"Eq. (3) during training, at $\\lambda_1={lambda1:g}$ and $\\lambda_2={lambda2:g}$. "
-    f"Live: {label(data)}.",
+    f"The objective during training, at $\\lambda_1={lambda1:g}$ and $\\lambda_2={lambda2:g}$. "
+    f"Eq. (6) raises it in {count(rises['paper'])} of the steps.",
     alt="The objective by iteration, one curve for the printed update and one for the exact one.",
 )
 
-# %%
-say(
-    f"Eq. (6) raises $J$ in {count(rises['paper'], 'step')}, and the exact update in none. After "
-    f"{count(n_iter, 'iteration')}, $J$ per image is {history['paper'].iloc[-1] / N:.3f} with "
-    f"Eq. (6) and {history['exact'].iloc[-1] / N:.3f} with the exact update."
-)
-
 # %% [markdown]
-# A lower objective is not the goal, however. The table gives the accuracy on held-out training
-# classes, with all features, whitening and five iterations. Its first weights are the package's
-# defaults and its last are the paper's.
+# A lower objective need not mean a better classifier, so we also compare accuracies. The first pair
+# of weights below is the package's default, and the last is the paper's.
 
 # %%
 rows = aoac_y_update(Lab(dataset, root, features, split, seed, classes=classes))
-rows = rows.query("kind == 'live' or dataset != 'glyphs'")
-rows = rows.assign(update=rows["metric"].map(UPDATES))
+rows = rows.assign(update=rows["metric"].map({"paper": "Eq. (6)", "exact": "exact"}))
 Table(
     side_by_side(rows, ["variant", "update"]).rename_axis(["λ₁, λ₂", "update of Y"]),
     "aoac-y-update",
-    "Per-class accuracy (%) on validation classes. Recorded columns use the proposed split.",
+    "Accuracy (%) on validation classes, after five iterations on whitened features.",
 )
 
 # %% tags=["answer"]
@@ -354,10 +338,9 @@ both = quotable(rows).pivot(index=["kind", "dataset", "features", "variant"], co
 ]
 gain = both["exact"] - both["paper"]
 say(
-    "AOAC updates its encoder and its virtual attributes in turn. The first update is right. The "
-    "second, Eq. (6), has a slip: it does not minimise the objective, which can therefore rise. "
-    f"In {count(len(gain), 'pair')} of runs, correcting it changes accuracy by a median of "
-    f"{number(gain.median(), '+.1f')} points, and by {number(gain.abs().max())} at most."
+    "AOAC updates its encoder and its virtual attributes in turn. The encoder's update is right, "
+    "but the other, Eq. (6), has a slip that lets the objective rise. Correcting the slip changes "
+    f"accuracy by at most {number(gain.abs().max())} points in our runs."
 )
 
 # %% [markdown]

@@ -4,21 +4,17 @@
 # What exactly is each method that the two papers compare themselves with?
 
 # %% [markdown]
-# Every method in their tables runs here except RZSL, and so do DAP and CADA-VAE, which came before
-# and after them. Each has a test against an independent statement of its objective, and a section
-# with a folded note on its source and on how ours differs. In short:
+# This page describes each of them, and also DAP and CADA-VAE, an earlier and a later method. All
+# but RZSL run in the package, and are tuned in the same way as the papers' own methods. Our
+# versions may differ from what their authors ran:
 #
-# - ALE, SJE, DeViSE, ConSE and ESZSL follow third parties' code, and LAD and PSR a reader's notes,
-#   so they may differ from what their authors ran.
-# - SSE, AMP and CADA-VAE leave out parts of their authors' training, and may be understated.
-# - SMS and DSR are *reconstructions*: we found their outlines but not their equations. They are
-#   also *transductive*: they learn from the unlabelled test images.
+# - We wrote ALE, SJE, DeViSE, ConSE and ESZSL from third parties' code, and LAD and PSR from a
+#   reader's notes. Where the source is code, we did not read the paper.
+# - Our SSE, AMP and CADA-VAE leave out parts of their authors' training, so they may score too low.
+# - For SMS and DSR we found only outlines, and supplied the equations ourselves.
 #
-# Where the source is code, we read that and not the paper, which is named as
-# {cite:t}`wang2017aoac` and {cite:t}`gune2018sadle` cite it. All methods get our preprocessing
-# recipes, choose their settings on held-out seen classes, and are refitted on all seen classes.
-# A *prototype* is the vector that describes a class. Samples are rows on this page, and
-# $\|\cdot\|_F^2$ is the sum of a matrix's squared entries.
+# :::{dropdown} The symbols on this page
+# Images are rows here, and $\|\cdot\|_F^2$ is the sum of a matrix's squared entries.
 #
 # | Symbol | Shape | Meaning |
 # |---|---|---|
@@ -27,7 +23,8 @@
 # | $A$ | $C \times k$ | prototypes $a_c$ of the seen classes |
 # | $M$ | $C \times d$ | means $\mu_c$ of the seen classes |
 # | $a$ | $k$ | the prototype of any candidate class |
-# | $\gamma$, $\lambda$, $\rho$ | | weights that the search chooses, for each method anew |
+# | $\gamma$, $\lambda$, $\rho$ | | weights that tuning chooses |
+# :::
 
 # %% tags=["parameters"] small={"per_class": 8}
 dataset = "auto"
@@ -48,39 +45,26 @@ import seaborn as sns
 import zsl
 from book.experiments.data import reduced
 from book.experiments.lab import Lab
-from book.support.tables import Table, method_label
+from book.support.tables import method_label
 from book.support.theme import GREY, label, say, show, use_style
 
 use_style()
 
 # %% [markdown]
-# The page scores held-out seen classes, so it reads no test image. The helper `run` fits a method
-# once, untuned.
-
-# %%
-lab = Lab(dataset, root, features, split, seed, classes)
-data = reduced(lab.data().validation(seed), n_seen, per_class, seed)
-images, candidates = data.X[data.test_unseen], data.prototypes.iloc[data.unseen_classes]
-
-
-def run(method, **settings):
-    return lab.tuned(method, data, **settings)
-
-
-# %% [markdown]
 # ## SAE: one matrix both ways
 #
-# The semantic autoencoder {cite:p}`kodirov2017sae` asks one matrix $Q$ both to encode images as
-# their prototypes and to decode them:
+# The semantic autoencoder {cite:p}`kodirov2017sae` asks one matrix both to encode images as their
+# prototypes and to decode them. It is [AOAC's first update](aoac_algorithm.py).
+#
+# :::{dropdown} Details and source
+# The matrix $Q$ solves
 #
 # $$
 # \min_Q \|X - YAQ\|_F^2 + \lambda \|XQ^\top - YA\|_F^2 .
 # $$
 #
-# This is [AOAC's first update](aoac_algorithm.py). Classes are matched by cosine, in feature or in
-# attribute space; the search chooses which.
+# Classes are matched by cosine, and tuning chooses whether in feature or in attribute space.
 #
-# :::{dropdown} Source, and how ours differs
 # *Source:* the authors' Elyorcv/SAE on GitHub.
 # *Ours differs:* their CUB demo standardises each class's scores over all test images, which is
 # transductive, and both demos have scalings of their own. We use neither.
@@ -88,8 +72,11 @@ def run(method, **settings):
 #
 # ## ESZSL: a bilinear score in closed form
 #
-# "Embarrassingly simple zero-shot learning" {cite:p}`romera2015eszsl` scores $x^\top V a$,
-# with
+# "Embarrassingly simple zero-shot learning" {cite:p}`romera2015eszsl` puts one matrix between an
+# image's features and a prototype, and finds it by a ridge regression on the labels.
+#
+# :::{dropdown} Details and source
+# The score is $x^\top V a$, with
 #
 # $$
 # \begin{aligned}
@@ -100,46 +87,41 @@ def run(method, **settings):
 #
 # That minimises $\|XVA^\top - Y\|_F^2$ plus ridge penalties on $VA^\top$, $XV$ and $V$.
 #
-# :::{dropdown} Source, and how ours differs
 # *Source:* the linear form in mvp18/Popular-ZSL-Algorithms, a third party's code. *Ours differs:*
 # the grid for $\gamma$ is wider, because that code's best value lies on the edge of its own.
 # :::
 #
 # ## RKT: virtual images of the unseen classes
 #
-# Relational knowledge transfer {cite:p}`wang2016rkt` writes each candidate as a sparse
-# mix of seen classes,
+# Relational knowledge transfer {cite:p}`wang2016rkt` writes each candidate's prototype as a sparse
+# mix of the seen ones. The same mix of the class means gives a *virtual image* of the candidate,
+# from which ESZSL then learns.
+#
+# :::{dropdown} Details and source
+# The mix is
 #
 # $$
 # b = \arg\min_b \tfrac12 \|a - A^\top b\|^2 + \rho \|b\|_1 ,
 # $$
 #
-# and applies that mix to the class means. This gives a virtual image $M^\top b$, of which it takes
-# $n$ copies. ESZSL then learns with their help. In the authors' default they join $X^\top X$ and
-# nothing else. In the variant that AOAC's paper describes they are the only training data. The
-# search tries both. Either way, a score depends on which other candidates compete.
+# and the virtual image $M^\top b$ is copied $n$ times. In the authors' default the copies only add
+# to $X^\top X$. In the variant that AOAC's paper describes they are the only training data. Tuning
+# tries both.
 #
-# :::{dropdown} Source, and how ours differs
 # *Source:* the authors' YanaLee/Relational-Knowledge-Transfer-for-ZSL. *Ours differs:* they add
 # Gaussian noise to the copies. On average it adds a multiple of $I$ to $X^\top X$, so we leave it
-# to $\gamma$. Their labels are $\pm 1$ and ours 0 or 1; on centred features, their default then
-# ranks classes alike. Our recipes replace their scaling of the prototypes.
+# to $\gamma$. Their labels are $\pm 1$ and ours 0 or 1. Our preprocessing replaces their scaling of
+# the prototypes.
 # :::
 #
-# With a very large $\rho$ every code is zero, no virtual image remains, and RKT must be ESZSL.
-
-# %%
-shared = {"gamma": 10.0, "lambda1": 1.0}
-without = run("rkt", sparsity=1e6, **shared).model.decision_function(images, candidates)
-eszsl = run("eszsl", **shared).model.decision_function(images, candidates)
-assert np.allclose(without, eszsl, atol=1e-4 * np.abs(eszsl).max())
-
-# %% [markdown]
 # ## SynC: mixing classifiers
 #
-# The method of synthesised classifiers {cite:p}`changpinyo2016sync` first trains a
-# classifier $w_c$ for each seen class, with $t_{ic} = 1$ if image $i$ is in class $c$ and $-1$
-# otherwise:
+# The method of synthesised classifiers {cite:p}`changpinyo2016sync` trains a classifier for each
+# seen class, and mixes them to get one for any prototype.
+#
+# :::{dropdown} Details and source
+# The seen classes' classifiers $w_c$ minimise this loss, with $t_{ic} = 1$ if image $i$ is in class
+# $c$ and $-1$ otherwise:
 #
 # $$
 # \begin{aligned}
@@ -152,40 +134,34 @@ assert np.allclose(without, eszsl, atol=1e-4 * np.abs(eszsl).max())
 # $-s\|a - a_c\|^2$ and $s$ is a sharpness. The *phantom* classifiers $u_c$ are chosen so that each
 # seen class gets its own $w_c$ back.
 #
-# :::{dropdown} Source, and how ours differs
 # *Source:* the authors' fast variant in pujols/Zero-shot-learning-journal. *Ours differs:* only
 # this one of their three losses is offered. They give each image unit length; we scale $\lambda$ by
-# the images' mean squared length. A preconditioner lets L-BFGS stop after tens of steps.
+# the images' mean squared length.
 # :::
 #
 # ## ConSE: mixing prototypes
 #
-# The convex combination of semantic embeddings {cite:p}`norouzi2013conse` trains a softmax
-# classifier $p(c \mid x)$ on the seen classes. It describes an image by $\sum_c p(c \mid x)\, a_c$
-# over the $T$ likeliest classes, and takes the candidate nearest by cosine.
+# The convex combination of semantic embeddings {cite:p}`norouzi2013conse` describes an image by
+# averaging the prototypes of the seen classes that it resembles, and takes the nearest candidate.
 #
-# :::{dropdown} Source, and how ours differs
+# :::{dropdown} Details and source
+# With a softmax classifier $p(c \mid x)$, the description is $\sum_c p(c \mid x)\, a_c$ over the
+# $T$ likeliest classes. Matching is by cosine.
+#
 # *Source:* ExplainableML/ImageFreeZSL, a third party's code, which sums over all classes. *Ours
 # differs:* the search also tries smaller $T$. The source does not fix the classifier, so ours is
 # linear, with a tuned ridge penalty and no intercept.
 # :::
 #
-# ConSE never sees a prototype while it trains, and it can only describe an image as an average of
-# seen classes. With $T = 1$ the description is exactly one seen prototype:
-
-# %%
-conse = run("conse", top=1).model
-described = conse.transform(images[:50])
-gaps = np.linalg.norm(described[:, None] - conse.anchors_, axis=2)
-assert gaps.min(axis=1).max() < 1e-5
-
-# %% [markdown]
 # ## SPLE: one space for both sides
 #
-# Semantics-preserving locality embedding {cite:p}`tao2017sple` replaces a prototype by
-# its similarities to the seen ones, $\kappa(a)_c = \exp(-s\|a - a_c\|^2)$. It projects images by
-# $P$ and those vectors by $R$ into $C$ dimensions. With $\Sigma_c$ the covariance of class $c$, it
-# minimises
+# Semantics-preserving locality embedding {cite:p}`tao2017sple` projects images and prototypes into
+# one space, where each class's images lie close to each other and to its prototype.
+#
+# :::{dropdown} Details and source
+# It replaces a prototype by its similarities to the seen ones,
+# $\kappa(a)_c = \exp(-s\|a - a_c\|^2)$. It projects images by $P$ and those vectors by $R$ into $C$
+# dimensions. With $\Sigma_c$ the covariance of class $c$, it minimises
 #
 # $$
 # \begin{aligned}
@@ -199,7 +175,6 @@ assert gaps.min(axis=1).max() < 1e-5
 # the identity for their scatter matrix. That makes it a generalised eigenproblem. Matching is by
 # cosine.
 #
-# :::{dropdown} Source, and how ours differs
 # *Source:* the authors' inductive variant in jakesabathia/release_zsl. *Ours differs:* they build
 # matrices over all pairs of images, and we get the same solution from means and covariances. They
 # fix $s = 1$; the search also tries smaller values. We scale the images to a mean squared length
@@ -208,40 +183,26 @@ assert gaps.min(axis=1).max() < 1e-5
 #
 # ## DeViSE, SJE and ALE: three ranking losses
 #
-# These are the deep visual-semantic embedding, the structured joint embedding and the attribute
-# label embedding. All three score $x^\top W a$ and want an image's own class to lead by a margin of
-# 1. A wrong class $c$ violates that by
+# The deep visual-semantic embedding, the structured joint embedding and the attribute label
+# embedding all want an image's own class to outscore the others by a margin. SJE pushes only the
+# worst rival away. DeViSE spreads one push over all rivals that come too close, and ALE pushes
+# harder the more of them there are.
+#
+# :::{dropdown} Details and source
+# The score is $x^\top W a$. A wrong class $c$ violates the margin by
 #
 # $$
 # v_c = \max\big(0,\; 1 + x^\top W (a_c - a_y)\big) .
 # $$
 #
-# They differ only in how they weigh an image's violations, of which $m$ are positive.
+# If $m$ of an image's violations are positive, its loss is as follows.
 #
 # | Method | Loss of one image |
 # |---|---|
 # | DeViSE {cite:p}`frome2013devise` | $\frac1m \sum_c v_c$ |
 # | SJE {cite:p}`akata2015sje` | $\max_c v_c$ |
 # | ALE {cite:p}`akata2016ale` | $(1 + \frac12 + \dots + \frac1m)\, \frac1m \sum_c v_c$ |
-#
-# Here are the weights for an image with three violations among four wrong classes.
 
-# %% tags=["show-input"]
-violations = np.array([[1.5, 0.7, 0.2, 0.0]])
-rankers = ("devise", "sje", "ale")
-weights = {name: zsl.make_model(name).weigh(violations)[0] for name in rankers}
-losses = [weight @ violations[0] for weight in weights.values()]
-assert np.allclose(losses, [0.8, 1.5, (1 + 1 / 2 + 1 / 3) * 0.8])
-
-table = pd.DataFrame(weights, [f"violation {v}" for v in violations[0]]).T
-table = table.rename(index=method_label).map("{:.2f}".format)
-Table(table, "ranking-weights", "Weight of each violation.")
-
-# %% [markdown]
-# SJE pushes only the worst rival away. DeViSE spreads one push over all the violators, and ALE
-# pushes harder the more of them there are.
-#
-# :::{dropdown} Source, and how ours differs
 # *Source:* mvp18/Popular-ZSL-Algorithms, a third party's code. *Ours differs:* it steps on one
 # image at a time, from a random $W$. We start from zero, step on mini-batches and average the
 # epochs. For DeViSE it stops at the first violator that it meets, and for ALE it estimates $m$ from
@@ -251,9 +212,11 @@ Table(table, "ranking-weights", "Weight of each violation.")
 #
 # ## DEM: a network from prototypes to features
 #
-# The deep embedding model {cite:p}`zhang2017dem` is the method that SADLE's tables call
-# DZSL. A two-layer network $f$ with weights $\theta$ predicts an image's features from its
-# prototype,
+# The deep embedding model {cite:p}`zhang2017dem` predicts a class's features from its prototype
+# with a two-layer network. SADLE's tables call it DZSL.
+#
+# :::{dropdown} Details and source
+# The network $f$ has the weights $\theta$, which solve
 #
 # $$
 # \min_\theta \frac{1}{Nd} \sum_i \|f(a_{y_i}) - x_i\|^2 + \frac\lambda2 \|\theta\|^2 ,
@@ -261,7 +224,6 @@ Table(table, "ranking-weights", "Weight of each violation.")
 #
 # and an image goes to the candidate with the nearest $f(a)$.
 #
-# :::{dropdown} Source, and how ours differs
 # *Source:* the authors' lzrobots/DeepEmbeddingModel_ZSL. *Ours differs:* their scripts train on
 # a million mini-batches and print the test accuracy as they go. The gradient needs only the class
 # means, so ours takes hundreds of exact steps, and chooses when to stop on held-out seen classes.
@@ -270,25 +232,23 @@ Table(table, "ranking-weights", "Weight of each violation.")
 #
 # ## DAP: a classifier for each attribute
 #
-# Direct attribute prediction {cite:p}`lampert2014attribute` makes each attribute binary, and trains
-# one probabilistic classifier for it. With $b_m$ a candidate's value of attribute $m$, and $p(b_m)$
-# the share of seen classes that have that value, the candidate scores
+# Direct attribute prediction {cite:p}`lampert2014attribute` trains a yes-or-no classifier for each
+# attribute, and takes the candidate whose attributes are likeliest.
+#
+# :::{dropdown} Details and source
+# With $b_m$ a candidate's value of attribute $m$, and $p(b_m)$ the share of seen classes that have
+# that value, the candidate scores
 #
 # $$
 # \sum_m \log p(b_m \mid x) - \log p(b_m) .
 # $$
 #
-# :::{dropdown} Source, and how ours differs
 # *Source:* the paper's Eq. (2), which allows any such classifier. *Our choices:* a class has an
 # attribute if its value is above the seen classes' mean. The search picks logistic regression or
 # Gaussian naive Bayes.
 # :::
-#
-# With Gaussian naive Bayes, DAP also works where classes differ in spread and not in mean, which a
-# linear method cannot see. In these made-up data, each attribute triples the spread of four
-# features:
 
-# %%
+# %% tags=["hide-input"]
 rng = np.random.default_rng(seed)
 traits, y = (rng.permutation(256)[:20, None] >> np.arange(8)) % 2, np.repeat(np.arange(20), 60)
 X = rng.normal(size=(len(y), 32)) * (1 + 2 * np.repeat(traits, 4, axis=1))[y]
@@ -298,16 +258,20 @@ assert dap.zsl > linear.zsl + 30
 
 # %%
 say(
-    f"The search picks the {dap.params['classifier']} classifier. Among four new classes DAP "
-    f"scores {dap.zsl:.0f}%, and ESZSL {linear.zsl:.0f}%."
+    "Unlike a linear method, DAP can tell classes apart by the spread of their features. On "
+    f"made-up classes that differ only in spread, it scores {dap.zsl:.0f}%, and ESZSL "
+    f"{linear.zsl:.0f}%."
 )
 
 # %% [markdown]
 # ## SSE: mixtures of the seen classes
 #
-# Semantic similarity embedding {cite:p}`zhang2015sse` writes each class as the mixture $z$ of seen
-# classes that minimises $\|a - A^\top z\|^2 + \gamma \|z\|^2$, with $z \ge 0$ summing to 1. Each
-# seen class $r$ has a template $v_r$, and all share one vector $w$. An image scores
+# Semantic similarity embedding {cite:p}`zhang2015sse` describes both images and classes as mixtures
+# of the seen classes, and compares the mixtures.
+#
+# :::{dropdown} Details and source
+# A class's mixture $z$ minimises $\|a - A^\top z\|^2 + \gamma \|z\|^2$, with $z \ge 0$ summing to
+# 1. Each seen class $r$ has a template $v_r$, and all share one vector $w$. An image scores
 #
 # $$
 # F(x, z) = \sum_r z_r \, w^\top \max(0,\, x - v_r) .
@@ -316,7 +280,6 @@ say(
 # A support vector machine chooses $w$ so that, on average over the images of class $y$, their own
 # class leads each other class $c$ by $1 - a_y^\top a_c$.
 #
-# :::{dropdown} Source, and how ours differs
 # *Source:* the paper, and the authors' demo in
 # Zhang-VISLab/Zero-Shot-Learning-via-Semantic-Similarity-Embedding. *Ours differs:* like the demo,
 # it has none of the paper's constraints on single images. The hinge is squared. The templates stay
@@ -325,17 +288,19 @@ say(
 #
 # ## AMP: a random walk over classes
 #
-# The absorbing Markov chain process {cite:p}`fu2015amp` joins every class to its nearest seen
-# classes, with edges weighted by cosine. A walk starts at a seen class, drawn from a classifier's
-# probabilities $t$ for the image, and stops at the first unseen class. If $Q$ and $R$ hold the
-# chances of a step to a seen and to an unseen class, the scores are the chances of stopping at
-# each:
+# The absorbing Markov chain process {cite:p}`fu2015amp` joins similar classes into a graph. A
+# random walk starts at a seen class that the image resembles, and stops at the first unseen class
+# that it reaches.
+#
+# :::{dropdown} Details and source
+# Every class is joined to its nearest seen classes, with edges weighted by cosine. The start is
+# drawn from a classifier's probabilities $t$ for the image. If $Q$ and $R$ hold the chances of a
+# step to a seen and to an unseen class, the scores are the chances of stopping at each:
 #
 # $$
 # t^\top (I - Q)^{-1} R .
 # $$
 #
-# :::{dropdown} Source, and how ours differs
 # *Source:* the paper's Eq. (11). *Ours differs:* $t$ comes from ConSE's classifier alone, and the
 # paper's best result averages that with similarities in the semantic space. Negative cosines make
 # no edge. The paper has no seen candidates; here each scores its own entry of $t$.
@@ -343,9 +308,12 @@ say(
 #
 # ## LAD: latent attributes
 #
-# The latent attribute dictionary {cite:p}`jiang2017lad` learns codes $Z$ that rebuild the images,
-# follow the attributes and predict the class. With no row of $D$, $W$ or $U$ longer than 1, it
-# minimises in turn over each
+# The latent attribute dictionary {cite:p}`jiang2017lad` learns codes that rebuild the images,
+# follow the attributes and predict the class.
+#
+# :::{dropdown} Details and source
+# It updates the codes $Z$ and three matrices $D$, $W$ and $U$ in turn. No row of those three may be
+# longer than 1, and the loss is
 #
 # $$
 # \begin{aligned}
@@ -357,18 +325,20 @@ say(
 # A new image gets its code $z$ by ridge regression on $D$. It is matched by cosine with
 # $W^\top a$, and the search decides whether $U^\top z$ is also matched with SSE's mixture.
 #
-# :::{dropdown} Source, and how ours differs
 # *Source:* a reader's notes on the paper for the objective, and RexKing6/DLAAE, a third party's
 # code that builds on LAD, for the matching. *Ours differs:* it makes ten rounds, with ten projected
-# gradient steps on each matrix. It never forms $Z$, because sums over the images suffice.
+# gradient steps on each matrix.
 # :::
 #
 # ## PSR: keeping the relations between classes
 #
-# "Preserving semantic relations" {cite:p}`annadani2018psr` maps prototypes to features by a network
-# $f$, and back by $g$. For a class $r$, let $p(x) = \cos(f(a_r), x)$ and $e_c = \cos(a_c, a_r)$.
-# Another class is *similar* if $e_c \ge \tau$. With $x_i$ from $r$, $x_j$ from a similar class and
-# $x_k$ from a dissimilar one, the loss is
+# "Preserving semantic relations" {cite:p}`annadani2018psr` maps prototypes to features with a
+# network, which is trained to keep similar classes near each other.
+#
+# :::{dropdown} Details and source
+# The network is $f$, and a second one, $g$, maps back. For a class $r$, let
+# $p(x) = \cos(f(a_r), x)$ and $e_c = \cos(a_c, a_r)$. Another class is *similar* if $e_c \ge \tau$.
+# With $x_i$ from $r$, $x_j$ from a similar class and $x_k$ from a dissimilar one, the loss is
 #
 # $$
 # \begin{aligned}
@@ -379,21 +349,21 @@ say(
 # \end{aligned}
 # $$
 #
-# :::{dropdown} Source, and how ours differs
-# *Source:* the same reader's notes, which give the loss alone. *The rest is a reconstruction:* each
-# network has one hidden layer of 512 units, and trains for at most 200 steps. A step covers every
-# $x_i$ through class means. It takes as $x_j$ and $x_k$ the images with the highest loss among 100.
+# *Source:* the same reader's notes, which give the loss alone. *Our choices:* each network has one
+# hidden layer of 512 units, and trains for at most 200 steps. A step covers every $x_i$ through
+# class means. It takes as $x_j$ and $x_k$ the images with the highest loss among 100.
 # :::
 #
 # ## CADA-VAE: generating codes for unseen classes
 #
 # CADA-VAE {cite:p}`schonfeld2019cadavae` trains two variational autoencoders (VAEs) with one latent
-# space, for images and for prototypes. Each also decodes the other's codes, and a Wasserstein
-# distance draws the Gaussians of an image and of its prototype together. A softmax classifier is
-# then fitted to sampled codes: of images for a seen candidate, and of the prototype for an unseen
-# one.
+# space, for images and for prototypes. It draws codes of the unseen classes from their prototypes,
+# and fits a classifier to them.
 #
-# :::{dropdown} Source, and how ours differs
+# :::{dropdown} Details and source
+# Each VAE also decodes the other's codes, and a Wasserstein distance draws the Gaussians of an
+# image and of its prototype together. The codes of a seen class are drawn from its images.
+#
 # *Source:* the authors' edgarschnfld/CADA-VAE-PyTorch, whose L1 loss, 64 latent dimensions, loss
 # weights and warm-up we keep. *Ours is far shorter,* so it may understate the method:
 #
@@ -411,9 +381,13 @@ say(
 #
 # ## SMS and DSR: two transductive reconstructions
 #
-# These two also learn from the unlabelled images $X_u$ that they are asked to score. They take the
-# whole batch at once, up to 50,000 images, and all their results are labelled *transductive*. The
-# equations below are ours, so their accuracy is no test of the authors' figures.
+# These two also learn from the unlabelled images that they are asked to classify. SMS guesses their
+# labels and trains on the guesses. DSR learns codes for all images together, and then spreads
+# labels among neighbours. The equations are ours, so their accuracy is no test of the authors'
+# figures.
+#
+# :::{dropdown} Details and source
+# Both take the whole batch $X_u$ at once, up to 50,000 images.
 #
 # **SMS**, the shared model space {cite:p}`guo2016sms`, generates every class's classifier from its
 # attributes by one shared map, and alternates between that map and guessed labels $Y_u$. We take
@@ -440,28 +414,22 @@ say(
 # bound. $B$ may be negative, because preprocessed features are. The cosines $F$ of codes with
 # prototypes then become $(I - sG)^{-1} F$, where $G$ is the normalised graph of each code's ten
 # nearest neighbours and $s < 1$.
+# :::
 #
-# Unlike the others, both give an image different scores in different company:
-
-# %%
-for name, transductive in {"eszsl": False, "sms": True, "dsr": True}.items():
-    result = run(name)
-    together = result.model.decision_function(images, candidates)[:5]
-    alone = result.model.decision_function(images[:5], candidates)
-    assert np.allclose(together, alone, atol=1e-4 * np.abs(together).max()) != transductive
-    assert result.provenance["transductive"] == transductive
-
-# %% [markdown]
 # ## One run of each
+#
+# A small, untuned run checks that every method beats guessing. To rank them, use the tuned runs of
+# the [leaderboard](leaderboard.py).
 
-# %% tags=["hide-input"]
+# %% folded="the accuracy of each"
+lab = Lab(dataset, root, features, split, seed, classes)
+data = reduced(lab.data().validation(seed), n_seen, per_class, seed)
 names = ["sae", "eszsl", "rkt", "sync", "conse", "sple", "devise", "sje", "ale", "dem"]
 names += ["dap", "sse", "amp", "lad", "psr", "cadavae", "sms", "dsr"]
-accuracy = pd.Series({method_label(name): run(name).zsl for name in names})
-chance = 100 / len(candidates)
+accuracy = pd.Series({method_label(name): lab.tuned(name, data).zsl for name in names})
+chance = 100 / len(data.unseen_classes)
 assert accuracy.min() > chance + (100 - chance) / 20
 
-# %% tags=["hide-input"]
 figure, axes = plt.subplots(figsize=(4.5, 5))
 ranked = accuracy.sort_values(ascending=False)
 sns.barplot(x=ranked.to_numpy(), y=ranked.index, color=GREY, ax=axes)
@@ -475,24 +443,18 @@ show(
     alt="Horizontal bars of the accuracy of each comparator, best first, beside a line at chance.",
 )
 
-# %%
-say(
-    f"Every method beats guessing, which gives {chance:.1f}%. One untuned run cannot rank them; "
-    "for that, use the tuned runs of the [leaderboard](leaderboard.py)."
-)
-
 # %% [markdown]
-# ## RZSL stays quoted
+# ## RZSL is only quoted
 #
-# For RZSL {cite:p}`yu2016rzsl`, in AOAC's Tables I and II, we found only the citation. A guess
-# under its name would mislead, so its rows hold the published figures alone.
+# We found no description of RZSL {cite:p}`yu2016rzsl`, so AOAC's Tables I and II show only its
+# published figures.
 #
 # ## Slips in SADLE's tables
 #
-# Four rows cite the wrong entry of the paper's own list of references. Table 2 also does not mark
-# DSR as transductive, though it stands among methods that never see a test image.
+# Table 2 of {cite:t}`gune2018sadle` does not mark DSR as transductive. Four rows also cite the
+# wrong entry in the paper's own list of references.
 #
-# | Method | Table | Cited as | Its entry, by title |
+# | Method | Table | Cited as | Should be |
 # |---|---|---|---|
 # | SSE | 2 | 43 | 47, repeated as 48 |
 # | LAD | 2 | 22 | 14 |

@@ -27,7 +27,7 @@ import zsl
 from book.experiments.data import reduced
 from book.support.demo import Project
 from book.support.examples import Examples
-from book.support.prose import count, number
+from book.support.prose import count
 from book.support.tables import Table
 from book.support.theme import label, say, show, use_style
 
@@ -62,14 +62,17 @@ data, project = examples.data, Project(examples, per_class, seed, encoder)
 # zsl predict model.zsl new.parquet --report report.html --pictures new
 # ```
 #
-# An *encoder* turns each picture into numbers, its *features*. SigLIP also reads text, so this
-# route suits [classes that the web knows well](class_names.py). Go on at step 3.
+# An *encoder* turns each picture into numbers, its *features*. The second encoder here, SigLIP,
+# also reads text, so it can recognise [classes that the web knows well](class_names.py) by name.
+# After these commands, continue with step 3.
 #
 # ## 1. Fit a model to pictures and traits
 #
-# For other classes, describe them. You need `photos/`, with a subfolder of pictures for each
-# *known* class, and `classes.csv`, with a row for every class, whether known or *new*. That can be
-# [an ordinary field sheet](../book/spreadsheets.md) of categories, measurements, ranges and blanks.
+# If names are not enough, describe the classes by their traits. You need a folder `photos/`, with a
+# subfolder of pictures for each *known* class, and a table `classes.csv`. The table has a row for
+# every class, including the *new* ones, of which you have no labelled picture. It can be [an
+# ordinary field sheet](../book/spreadsheets.md) of categories, measurements, ranges and blanks. The
+# pictures that you want named go in `new/`.
 
 # %% tags=["remove-input"]
 Table(
@@ -85,8 +88,8 @@ project.extract("new")
 project.run("zsl fit photos.parquet --classes classes.csv -o model.zsl")
 if encoder is None:
     say(
-        "The first `zsl extract` downloads an encoder, DINOv2. This page takes the features from a "
-        f"data set instead ({label(data)}), and runs the commands that follow."
+        "The first `zsl extract` downloads an encoder, DINOv2. To save time, this page takes its "
+        f"features from a data set instead ({label(data)})."
     )
 
 # %% [markdown]
@@ -101,7 +104,7 @@ pictures = " --pictures new" if examples.pictured else ""
 project.run(f"{predict.format('model.zsl')} --report report.html{pictures}")
 answers = project.answers()
 Table(
-    answers[["id", "prediction", "probability", "unlisted"]].head(4).round(2),
+    answers[["id", "prediction", "probability", "shortlist"]].head(3).round(2),
     "answers",
     "The main columns of answers.csv, which has a row for each picture.",
 )
@@ -109,10 +112,10 @@ Table(
 # %% [markdown]
 # ### What do I do with a probability of 43%?
 #
-# Look at the picture. Of a hundred such answers, expect [about 43](confidence.py) to be right, so
-# do not record it unchecked. The column `shortlist` names the fewest classes that hold the right
-# one nine times in ten. Both assume that the right class is in your table, and `unlisted` marks
-# pictures that may fit none.
+# Look at the picture yourself, because only [about 43 in a hundred](confidence.py) such answers are
+# right. Its `shortlist` includes the right class about nine times in ten. Both figures assume that
+# the right class is in your table. The column `unlisted` marks pictures that fit no class, but it
+# misses many.
 #
 # ## 3. Review
 #
@@ -125,8 +128,8 @@ project.show_page("report.html", "The report of the predictions")
 # %% [markdown]
 # ## 4. Fit again with your labels
 #
-# Move `labels.csv` beside the other files. If you started from names, leave out `photos.parquet`,
-# and give `names.txt` as the classes.
+# Put the downloaded `labels.csv` beside the other files. If you started from names, leave out
+# `photos.parquet`, and give `names.txt` as the classes.
 
 # %% tags=["remove-input"]
 reviewed = answers.nsmallest(len(answers) // 4, "probability")
@@ -140,8 +143,8 @@ before, after = (a["right"].drop(reviewed.index) for a in (answers, project.answ
 say(
     f"We gave the {len(reviewed)} least sure pictures their true labels. Of the other "
     f"{len(before)}, the first model named {before.sum()} correctly, and the refitted one names "
-    f"{after.sum()}. That is one example; the gain is "
-    "[measured over many classes](default_method.py#a-few-pictures-of-a-new-class) elsewhere."
+    f"{after.sum()}. [Another chapter](default_method.py#a-few-pictures-of-a-new-class) measures "
+    "this over many classes."
 )
 
 # %% tags=["answer"]
@@ -149,27 +152,27 @@ chance = 1 / len(project.sheet)
 if dataset in ("auto", "glyphs") and encoder is None:  # another collection may be too small
     assert answers["right"].mean() > 3 * chance
 say(
-    "With three commands and no programming: `zsl extract`, `zsl fit` and `zsl predict`. Below, "
-    f"they name {answers['right'].sum()} of {len(answers)} pictures correctly, from "
-    f"{count(answers['truth'].nunique())} classes of which they had no picture. Guessing among the "
-    f"{len(project.sheet)} candidates would get {chance:.0%}. You then correct the doubtful "
-    "answers in a browser, and the model learns from your corrections."
+    "You need three commands and no programming: `zsl extract`, `zsl fit` and `zsl predict`. In "
+    f"the example below they name {answers['right'].sum()} of {len(answers)} pictures correctly, "
+    f"choosing among {len(project.sheet)} classes, although they had no labelled picture of the "
+    f"{count(answers['truth'].nunique())} that appear. You then correct the doubtful answers in a "
+    "browser, and the model learns from your corrections."
 )
 
 # %% [markdown]
 # ## 5. Hand the model to a colleague
 #
-# The model is one file. `zsl show` says what it knows, and writes its class table. To add a
-# species, add a row there, and give the table to `zsl predict` as `--classes`.
+# The model is one file. `zsl show` lists its classes, its settings and the traits that matter most,
+# and writes its class table. To add a species, add a row to that table, and give the table to
+# `zsl predict` as `--classes`.
 
 # %% tags=["remove-input"]
-project.run("zsl show refitted.zsl -o table.csv")
+project.run("zsl show refitted.zsl -o table.csv", quiet=True)
 
 # %% [markdown]
 # ## How many classes and pictures should I collect?
 #
-# We draw collections of several sizes from the known classes, and score each on other known classes
-# that it lacks.
+# We fit models to collections of several sizes, and test each on classes that it has no picture of.
 
 # %% tags=["remove-input"]
 held_out = data.validation(seed)
@@ -180,7 +183,7 @@ runs = pd.DataFrame(
         (n, k, zsl.evaluate(zsl.make_model(), reduced(held_out, n, k, seed + draw)).zsl)
         for n, k, draw in product(sizes, (2, 5, 20), range(n_draws))
     ],
-    columns=["Known classes", "Pictures a class, at most", "Accuracy (%)"],
+    columns=["Known classes", "Pictures per class", "Accuracy (%)"],
 )
 x, hue, y = runs.columns
 figure, axes = plt.subplots(figsize=(4.5, 3.2))
@@ -196,23 +199,22 @@ show(
 )
 
 mean, few = runs.groupby([x, hue])[y].mean(), sizes[min(1, len(sizes) - 1)]
-wider, deeper = mean[most, 5] - mean[few, 5], mean[few, 20] - mean[few, 5]
 say(
-    f"Five pictures each of {few} classes give {mean[few, 5]:.0f}%. Going to {most} classes "
-    f"changes that by {number(wider, '+.0f')} points, and going to 20 pictures by "
-    f"{number(deeper, '+.0f')}. So here, collect more "
-    f"**{'classes' if wider > deeper else 'pictures of each class'}** first. Your own data may "
-    "differ: fit early, and watch the expected accuracy as the collection grows."
+    f"With five pictures each of {few} classes, accuracy is {mean[few, 5]:.0f}%. It is "
+    f"{mean[few, 20]:.0f}% with 20 pictures of each, and {mean[most, 5]:.0f}% with five pictures "
+    f"each of {most} classes. So here it pays to collect more "
+    f"**{'classes' if mean[most, 5] > mean[few, 20] else 'pictures of each class'}** first. Your "
+    "own data may differ, so fit early, and watch the expected accuracy as the collection grows."
 )
 
 # %% [markdown]
 # ## How do I make `res101.mat` and `att_splits.mat`?
 #
-# Most published zero-shot code reads [these two files](../book/data.md). They get the split of
-# `zsl evaluate`, unless you add `--unseen NAME` for each test class.
+# Most published zero-shot code reads [these two files](../book/data.md). `zsl export` writes them,
+# and picks the test classes at random unless you name each with `--unseen NAME`.
 
 # %% tags=["remove-input"]
-project.run("zsl export photos.parquet --classes classes.csv -o exported")
+project.run("zsl export photos.parquet --classes classes.csv -o exported", quiet=True)
 
 exported = zsl.load_dataset("exported", root=project.folder)
 known = list(project.files["photos"].values())

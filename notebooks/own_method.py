@@ -28,7 +28,6 @@ from sklearn.preprocessing import Normalizer
 from book.experiments.data import load
 from book.support.figures import literal
 from book.support.names import DATASETS, data_name
-from book.support.prose import number
 from book.support.tables import Table
 from book.support.theme import label, say, show, use_style
 
@@ -39,13 +38,7 @@ use_style()
 #
 # Our example is ridge regression from features to attributes. Let $X$ ($N \times d$) hold the
 # features of $N$ images in rows, and $S$ ($N \times k$) the $k$ attributes of each image's class.
-# With a penalty $\lambda$ for each image, the weights $W$ minimise
-#
-# $$
-# \|XW - S\|_F^2 + \lambda N \|W\|_F^2,
-# $$
-#
-# where $\|\cdot\|_F^2$ sums the squared entries. So
+# With a penalty $\lambda$, the weights are
 #
 # $$
 # W = (X^\top X + \lambda N I)^{-1} X^\top S,
@@ -53,10 +46,9 @@ use_style()
 #
 # and an image $x$ goes to the class whose attributes are nearest to $xW$ by cosine.
 #
-# Settings are annotated attributes, and `search_space` lists the values to try. `learn` gets a
-# `zsl.Training`, which holds the preprocessed data. What it learns goes into attributes that end
-# in `_`. The two maps take images and *prototypes*, the classes' attribute vectors, to the space
-# where they are compared.
+# Declare each setting with a type and a default, and list the values to tune in `search_space`.
+# `learn` gets the preprocessed data as a `zsl.Training`, and stores what it learns under names that
+# end in `_`. The two maps take images and prototypes to the space where they are compared.
 
 # %% tags=["show-input"]
 import numpy as np
@@ -92,11 +84,14 @@ class AttributeRidge(zsl.ZeroShotEstimator):
 #
 # ## Check it
 #
-# Without preprocessing, the weights must be those of scikit-learn's ridge regression. The base
-# class has also given it `clone`, `set_params` and saving.
+# Load a data set with `data = zsl.load_dataset("glyphs")`, or with the name of [a
+# benchmark](../book/data.md). Without preprocessing, the weights must be those of scikit-learn's
+# ridge regression. The base class also supplies `clone`, `set_params` and saving.
+
+# %% tags=["hide-input"]
+data = load(dataset, root, features, split, seed, classes)  # `zsl.load_dataset`, by the parameters
 
 # %%
-data = load(dataset, root, features, split, seed, classes)
 X, y = data.X[data.trainval].astype(float), data.y[data.trainval]
 
 model = clone(AttributeRidge(preprocess=None)).set_params(penalty=0.01)
@@ -118,25 +113,20 @@ with TemporaryDirectory() as folder:
 trial = zsl.evaluate(AttributeRidge(), data, tune=True, validation=True, seed=seed)
 
 # %%
-trials = trial.tuning.trials.pivot(index="preprocess", columns="penalty", values="accuracy")
-Table(trials.round(1), "ridge-trials", "Live accuracy (%) of each trial, on held-out classes.")
-
-# %%
 say(
-    f"The search also tried recipes for preprocessing, as it does for the other methods. It "
-    f"chose `{trial.params['preprocess']}` with $\\lambda = {trial.params['penalty']:g}$, which "
-    f"after a refit scores {trial.zsl:.1f}% on the validation classes, which it never saw "
-    f"(**live**: {label(data)})."
+    f"Tuning chose $\\lambda = {trial.params['penalty']:g}$ and the preprocessing recipe "
+    f"`{trial.params['preprocess']}`, with which the method scores {trial.zsl:.1f}% on the "
+    f"validation classes (**live**: {label(data)}). `trial.tuning.trials` lists every trial. Its "
+    "accuracies are among smaller groups of classes, so they are usually higher."
 )
 
 # %% [markdown]
 # ## Declare fast paths
 #
-# A search calls `fit` once for each trial, and honours whatever you override. A class that keeps
-# the base class's `fit`, `predict` and `decision_function` can say so with `zsl.FastPaths`. Each
-# fold is then preprocessed once, and `train.gram` is shared by the trials. **A subclass inherits no
-# fast paths**, since it may have changed what they rely on: it declares its own.
-# [The reference](../book/api.md) has the further shortcuts, `SharedBasis` and `Checkpoints`.
+# Tuning normally calls `fit` once for each trial. If your class keeps the base class's `fit`,
+# `predict` and `decision_function`, declare `zsl.FastPaths`, and the trials will share their
+# preprocessing and sums. A subclass must declare it again, since it may have changed those methods.
+# [The reference](../book/api.md) has further shortcuts.
 
 
 # %%
@@ -181,6 +171,7 @@ class TorchMap(zsl.ZeroShotEstimator):
         return prototypes @ self.weights_
 
 
+# %% tags=["hide-input"]
 network = zsl.tune(TorchMap(), X, y, data.prototypes, seed=seed).model
 with TemporaryDirectory() as folder:
     zsl.save(network, Path(folder, "network.zsl"))
@@ -189,10 +180,10 @@ with TemporaryDirectory() as folder:
 # %% [markdown]
 # ## Code that you already have
 #
-# Evaluation, tuning and comparison need only two methods, and no base class. `y` gives each image's
-# row of `prototypes`, and `decision_function` returns a score for each image and candidate. Such
-# an object gets no preprocessing, refinement or saving. It gets no seen-class offset either, which
-# lowers its H, unless it has an attribute `seen_offset` and subtracts that from seen candidates.
+# Any object with `fit` and `decision_function` can be evaluated, tuned and compared. In `fit`, `y`
+# gives each image's row of `prototypes`. Such an object gets no preprocessing, refinement or
+# saving. It also gets no seen-class offset, which lowers its H, unless it has an attribute
+# `seen_offset` and subtracts that from the seen candidates' scores.
 
 
 # %%
@@ -216,8 +207,7 @@ class WrappedRidge:
 #
 # Once the design is fixed, score the test classes. `zsl.compare` tunes each method on held-out seen
 # classes, afresh for each seed. It also takes a list of data sets, and a `cache` folder from which
-# an interrupted call resumes. ZSL is the accuracy among unseen classes, and H the harmonic mean of
-# the seen and unseen accuracies among all classes.
+# an interrupted call resumes. The table gives the ZSL accuracy, and S, U and H.
 
 # %%
 methods = [FastRidge(), TorchMap(), WrappedRidge(), *rivals.split()]
@@ -232,11 +222,10 @@ Table(
 )
 
 # %% [markdown]
-# A gap in such a table may be luck in the choice of test classes, so methods are subtracted class
-# by class and seed by seed. `result.paired()` lists these differences, with intervals that are
-# corrected for the number of pairs. `result.table` has a row for each run, and `result.save` writes
-# CSV, LaTeX or this plot. For a paper, add `splits=4`, which tests every class four times and
-# narrows the intervals, and `against=` your own method.
+# A gap in such a table may be luck in the choice of test classes, so `result.paired()` gives each
+# difference with its interval. `result.save` writes CSV, LaTeX or the plot below. For a paper, pass
+# `splits=4`, which tests every class four times and narrows the intervals, and name your own method
+# as `against`.
 
 # %%
 figure = result.plot()
@@ -244,21 +233,16 @@ for axes in figure.axes:
     axes.set_title(literal(data_name(data.name, data.features)), fontsize=10)
 show(
     figure,
-    f"A method whose line stops short of the best is clearly behind it. Live: {label(data)}.",
+    "The vertical line marks the best method. A method whose interval stops short of it is clearly "
+    "behind. Live.",
     alt="Each method's accuracy as a point, with the interval of its distance from the best.",
 )
 
 # %% tags=["answer"]
-gap = result.paired(against="FastRidge").query("metric == 'zsl'").nsmallest(1, "gain").iloc[0]
-ends = f"with a 95% interval from {number(gap.low, '+.1f')} to {number(gap.high, '+.1f')}"
 say(
     "Subclass `zsl.ZeroShotEstimator`, and write only the settings, `learn` and two maps. The base "
-    "class checks input, preprocesses, tunes and saves. Or give any object `fit` and "
-    "`decision_function`. Then pass it to `zsl.compare`.\n\n"
-    "Among unseen classes, this page's ridge regression differs from its best rival by "
-    f"{number(gap.gain, '+.1f')} points, "
-    f"{'on too few classes or seeds for a test' if np.isnan(gap.p) else ends} "
-    f"(**live**: {label(data)})."
+    "class checks the input, preprocesses, tunes and saves. Code that you already have needs only "
+    "`fit` and `decision_function`. Either kind of method can then go to `zsl.compare`."
 )
 
 # %% [markdown]
@@ -273,7 +257,7 @@ pipeline = Pipeline([("unit", Normalizer()), ("zsl", FastRidge())])
 grid = {"zsl__seen_offset": [0, 0.1, 0.3, 3]}
 search = GridSearchCV(pipeline, grid, cv=zsl.ZeroShotSplit(3), scoring=zsl.harmonic_scorer)
 search.fit(X, y, zsl__prototypes=data.prototypes)
-search.best_params_, round(search.best_score_, 2)
+search.best_params_
 
 # %% [markdown]
 # ## Use it from the command line

@@ -4,13 +4,13 @@
 # How do prototypes and images come to meet, when a batch holds only a few of the classes?
 
 # %% [markdown]
-# One loss draws each image to its class's prototype, and another does so for each class's mean. We
-# show that the first already contains the second, and that means taken from a batch blur the
-# difference. Running means avoid that.
+# One loss draws each image's code toward its class's prototype, and another does the same for each
+# class's mean code. A batch has too few images of a class to give its mean, so we keep a running
+# mean of every class.
 #
-# [The last chapter](sadle_model.py), which has the diagram, gave each of the $N$ training images
-# $x_i$ a code $h_i = \max(0, W x_i)$. {cite:t}`gune2018sadle` take the prototype $z_c$, which
-# describes class $c$, into the same space with two ReLU layers, $\phi = \phi_2 \circ \phi_1$.
+# [The last chapter](sadle_model.py) gave each of the $N$ training images $x_i$ a code
+# $h_i = \max(0, W x_i)$. {cite:t}`gune2018sadle` take each prototype $z_c$ into the same space with
+# two ReLU layers, $\phi = \phi_2 \circ \phi_1$.
 #
 # | Symbol | Meaning |
 # |---|---|
@@ -39,6 +39,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
 import torch
+from matplotlib.ticker import LogLocator
 from torch.nn.functional import one_hot
 
 from book.experiments.data import load, reduced
@@ -54,10 +55,7 @@ from book.support.theme import label, say, show, use_style
 
 use_style()
 
-# %% [markdown]
-# As before, we train a small model with the package and rebuild its losses from its weights.
-
-# %%
+# %% tags=["hide-input"]
 data = load(dataset, root, features, split, seed, classes).validation(seed)
 data = reduced(data, None, per_class, seed)
 sizes = {"latent_size": latent_size, "hidden_size": hidden_size, "max_steps": max_steps}
@@ -121,19 +119,16 @@ assert agree(L_SA / s, sadle.term("alpha3"))
 # $$
 #
 # So Eq. (6) already contains Eq. (7), weighted by class size, and adds the scatter within classes.
-# Having both lets us weigh alignment and compactness apart.
+# Having both losses lets the two parts have different weights.
 
 # %%
 scatter = (H - mu[y]).square().sum()
 assert agree(n @ gaps + scatter, L_LE)
 
-# %%
-say(f"For this model the scatter is {scatter / L_LE:.0%} of Eq. (6).")
-
 # %% [markdown]
 # ## Does the gradient flow through the means?
 #
-# $\mu_c$ depends on $W$, so by Eq. (7) it does. Every image of a class feels the same pull:
+# It does, because each $\mu_c$ depends on $W$. All codes of a class get the same gradient:
 #
 # $$
 # \frac{\partial \mathcal L_{SA}}{\partial h_i} = \frac{2}{n_{y_i}} (\mu_{y_i} - \phi_{y_i}).
@@ -151,7 +146,7 @@ exact = gradient(L_SA / s, w["encoder"])
 # - **`"batch"`** takes the means of the batch itself. An image that is alone in its class is its
 #   own mean, and Eq. (7) turns into Eq. (6).
 # - **`"detached"`** keeps a running mean of every seen class and treats it as a constant. The
-#   prototypes follow the means, but the encoder feels nothing.
+#   prototypes follow the means, but the encoder gets no gradient.
 # - **`"running"`**, the default, keeps the same means and restores the gradient. That gradient is a
 #   sum over images, so a random batch, scaled by $N/B$, estimates it without bias:
 #
@@ -162,11 +157,11 @@ exact = gradient(L_SA / s, w["encoder"])
 # \end{aligned}
 # $$
 #
-# Here $\odot$ multiplies entry by entry. The running means start exact. After that, each image
-# that a batch brings moves its class's mean a tenth of the way to its code, or $1/n_c$ of the way
-# in a class of fewer than ten.
+# Here $\odot$ multiplies entry by entry. The running means start at their exact values. Each image
+# of a batch then moves its class's mean a tenth of the way to its code, or $1/n_c$ of the way if
+# that is more.
 #
-# Split the training set into batches. Their estimates must average to the exact gradient.
+# Over one pass through the training set, the estimates must average to the exact gradient.
 
 
 # %%
@@ -180,8 +175,9 @@ assert agree(sum(len(rows) / N * estimate(rows, "running") for rows in one_pass)
 assert not estimate(one_pass[0], "detached").any()
 
 # %% [markdown]
-# Noise averages out over many steps, but a bias stays. We average each way's
-# gradient over more and more random batches, at fixed weights.
+# Noise averages out over many steps, but a bias stays. So we average each kind of estimate over
+# more and more batches. The weights stay fixed here; in training, the running means also lag behind
+# $W$.
 
 # %% tags=["hide-input"]
 batches = torch.randint(N, (n_batches, B), generator=generator)
@@ -195,40 +191,29 @@ for means, name in MEANS.items():
 figure, axes = plt.subplots()
 sns.lineplot(errors, ax=axes)
 axes.set(xscale="log", xlabel="Batches averaged", ylabel="Relative error", ylim=(0, None))
+axes.xaxis.set_major_locator(LogLocator(base=2))
+axes.xaxis.set_major_formatter("{x:g}")
 show(
     figure,
-    f"Distance from the exact gradient of Eq. (7) in $W$, over its length. Live: {label(data)}.",
+    "The error in the gradient of Eq. (7) in $W$, as a share of that gradient's length. Detached "
+    "means give no gradient, so their error is 1. Live.",
     alt="Three curves of gradient error against the number of batches, one for each kind of mean.",
-)
-
-# %% tags=["remove-input"]
-alone = torch.stack([y[rows].bincount()[y[rows]] == 1 for rows in batches]).float().mean()
-last = errors.iloc[-1]
-say(
-    f"After {n_batches} batches the error is {last[MEANS['running']]:.2f} for the default and "
-    f"{last[MEANS['batch']]:.2f} for batch means. In these batches {alone:.0%} of the images are "
-    "alone in their class. Detached means give no gradient, so their error is always 1. The figure "
-    "leaves out one error of the default: in training, running means lag behind $W$."
 )
 
 # %% [markdown]
 # ## What it does to accuracy
 #
-# A truer gradient need not give a better model. We train with each way and all other settings at
-# their defaults, and score held-out seen classes, the *validation* classes. Those defaults were
-# chosen with running means, which favours them.
+# A better gradient need not give a better model, so we train with each kind of mean. The other
+# settings keep their defaults, which were chosen with running means and so favour them.
 
-# %%
+# %% folded="the accuracy with each kind of mean"
 lab = Lab(dataset, root, features, split, seed, classes, full)
 accuracy = select(sadle_means(lab), metric="zsl")
 check_above_chance(lab, accuracy)
-
-# %%
 Table(
     side_by_side(accuracy, index="variant").rename_axis("means"),
     "sadle-means",
-    "Mean accuracy over validation classes (%), with the deviation over seeds. Recorded runs "
-    "have the paper's layer sizes and the proposed split.",
+    "Accuracy (%) on validation classes. A ± is the standard deviation over seeds.",
 )
 
 # %% tags=["hide-input"]
@@ -247,8 +232,8 @@ say(conclusions(claims))
 #
 # :::{dropdown} Solution
 # It is $\|\mu_c - \phi_c\|^2 + \sigma_c^2 / m$, where $\sigma_c^2$ is the mean of
-# $\|h_i - \mu_c\|^2$ over the class. The extra term is the bias in the figure. It is a penalty on
-# scatter, and at $m = 1$ it is all of the one in Eq. (6).
+# $\|h_i - \mu_c\|^2$ over the class. The extra term is the bias in the figure. It penalises
+# scatter, and at $m = 1$ it does so as much as Eq. (6).
 # :::
 #
 # **2.** All classes have $n$ images. Can the prototype network tell Eq. (6) from Eq. (7)?

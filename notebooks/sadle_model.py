@@ -4,13 +4,11 @@
 # How does SADLE turn an image into a code that keeps its class and drops the rest?
 
 # %% [markdown]
-# It trains the code to rebuild *other* images of the same class, which we show to be regression
-# onto the class mean. A classifier then pushes the codes of different classes apart.
-#
-# SADLE is the *structure aligning discriminative latent embedding* of {cite:t}`gune2018sadle`. It
-# maps an image's features and a class's *prototype*, the vector that describes the class, into one
-# learnt *latent* space. An image's place there is its *code*. This chapter covers the side of the
-# images, and [the next](sadle_alignment.py) brings in the prototypes.
+# SADLE, the *structure aligning discriminative latent embedding* of {cite:t}`gune2018sadle`, maps
+# images and class prototypes into one learnt *latent* space. An image's place there is its *code*.
+# SADLE trains that code to rebuild *other* images of the same class, which we show to be regression
+# onto the class mean. A classifier then pushes the codes of different classes apart. [The next
+# chapter](sadle_alignment.py) brings in the prototypes.
 
 # %% tags=["parameters"] small={"per_class": 5, "max_steps": 100}
 dataset = "auto"
@@ -90,11 +88,11 @@ show(
 #
 # The paper writes $n_s$ for $N$. Its vectors are columns, and our arrays hold them in rows.
 #
-# We first train a small SADLE with the package. Then we rebuild each equation from its weights,
-# and compare. `sadle.term` returns one of the package's losses, and `agree` compares to four
-# digits. Held-out seen classes, the *validation* classes, play the unseen ones.
+# We train a small SADLE with the package, with validation classes as the unseen ones, and rebuild
+# each equation from its weights. `sadle.term` returns the package's own value of a loss, and
+# `agree` compares the two to four digits.
 
-# %%
+# %% tags=["hide-input"]
 data = load(dataset, root, features, split, seed, classes).validation(seed)
 data = reduced(data, None, per_class, seed)
 sizes = {"latent_size": latent_size, "hidden_size": hidden_size, "max_steps": max_steps}
@@ -122,7 +120,7 @@ say(
 # $$
 #
 # The paper speaks of a nearest neighbour, but never defines $\mathcal F$. Our default is the
-# cosine. Tuning also tries minus the squared distance.
+# cosine. Tuning also tries the Euclidean distance.
 
 # %%
 images, candidates = data.X[data.test_unseen], data.prototypes.iloc[data.unseen_classes]
@@ -150,11 +148,6 @@ assert agree(F, model.decision_function(images, candidates))
 H = (X @ W.T).relu()
 X_hat = H @ W
 assert agree(H, model.transform(data.X[sorted(data.trainval)]))
-
-out_of_reach = X.clamp(max=0).square().sum() / X.square().sum()
-
-# %%
-say(f"Here a ReLU decoder would miss at least {out_of_reach:.0%} of the features' sum of squares.")
 
 # %% [markdown]
 # ## Eq. (3): the autoencoder
@@ -222,11 +215,12 @@ to_mean, spread = (n[y] @ (A - class_mean).square().sum(1) for A in (X_hat, X))
 assert agree(to_mean + spread, L_CE)
 
 # %% [markdown]
-# Training does not visit every pair. It draws one random classmate for each image of a batch. On
-# average that gives the same loss without the factors $n_{y_i}$, so that every image counts
-# alike.
+# Training does not visit every pair. For each image it draws one *classmate*, a random image of the
+# same class. On average that gives the same loss without the factors $n_{y_i}$, so that every image
+# counts alike.
 #
-# We now train on each of the two losses alone, and ask what the decoder's output resembles.
+# We now train an autoencoder and a class-encoder, each on its own loss alone, and ask what their
+# outputs resemble. [The ablations](sadle_ablations.py) compare their accuracies.
 
 # %% tags=["hide-input"]
 errors = []
@@ -243,16 +237,8 @@ sns.barplot(errors, x="Compared with", y="Mean squared error", hue="Trained as",
 sns.move_legend(axes, "lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
 show(
     figure,
-    f"Error of the reconstructions of training images, per feature. Live: {label(data)}.",
+    "How far the rebuilt training images are from the originals, and from their class means.",
     alt="Bars of the error against the image and against its class mean, for the two encoders.",
-)
-
-# %% tags=["remove-input"]
-nearest = errors.sort_values("Mean squared error").groupby("Compared with")["Trained as"].first()
-say(
-    f"The {nearest['the image itself']} comes nearer to the image itself, and the "
-    f"{nearest['its class mean']} nearer to its class mean. Whether that carries over to unseen "
-    "classes is tested with [the ablations](sadle_ablations.py)."
 )
 
 # %% [markdown]
@@ -282,9 +268,9 @@ L_VIS = L_CE + L_CLFR
 
 # %%
 say(
-    f"Summed as printed, the classifier makes up {100 * L_CLFR / L_VIS:.2g}% of Eq. (5) for this "
-    "model. The other term adds up every feature of every pair. The two need weights of their "
-    "own, which [Eq. (8)](sadle_training.py) gives them."
+    f"For this model, the classifier's loss is {100 * L_CLFR / L_VIS:.2g}% of Eq. (5), because the "
+    "other term sums over every feature of every pair. So the two need weights, which "
+    "[Eq. (8)](sadle_training.py) gives them."
 )
 
 # %% [markdown]

@@ -7,16 +7,9 @@
 # {cite:t}`gune2018sadle` give the layer sizes, the optimiser, its learning rate and the batch size.
 # We know of no public code, so our results are those of one reading of the paper.
 #
-# There are $N$ training images in $s$ seen classes. An image's code is $h = \max(0, Wx)$, and
-# $\phi$ maps the prototypes, which describe the classes, to the same *latent* space. The last two
-# chapters built four losses:
-#
-# | Loss | Name | What it asks |
-# |---|---|---|
-# | $\mathcal L_{CE}$ | [class-encoder](sadle_model.py) | a code rebuilds its image's classmates |
-# | $\mathcal L_{LE}$ | [latent embedding](sadle_alignment.py) | a code is near its prototype |
-# | $\mathcal L_{SA}$ | [structure alignment](sadle_alignment.py) | so is each class's mean code |
-# | $\mathcal L_{CLFR}$ | [classifier](sadle_model.py) | a code tells its class |
+# The last two chapters built four losses: the [class-encoder and the classifier](sadle_model.py),
+# $\mathcal L_{CE}$ and $\mathcal L_{CLFR}$, and the [latent embedding and structure
+# alignment](sadle_alignment.py), $\mathcal L_{LE}$ and $\mathcal L_{SA}$. We keep their symbols.
 
 # %% tags=["parameters"] small={"per_class": 5, "max_steps": 100}
 dataset = "auto"
@@ -52,7 +45,7 @@ from book.support.theme import label, say, show, use_style
 
 use_style()
 
-# %%
+# %% tags=["hide-input"]
 data = load(dataset, root, features, split, seed, classes).validation(seed)
 data = reduced(data, None, per_class, seed)
 sizes = {"latent_size": latent_size, "hidden_size": hidden_size, "max_steps": max_steps}
@@ -72,8 +65,9 @@ say(f"The derivation is **live** ({label(data)}), with $N={len(X)}$ and $s={len(
 # \end{align*}
 #
 # We take the penalty $\mathcal R$ to be half the sum of all squared weights and biases. We also
-# divide each loss by its number of terms. That only rescales the $\alpha$s, and lets one set serve
-# data of any size. Here is all of it, for images `rows` paired with classmates `mates`.
+# divide each loss by its number of terms. That only rescales the weights $\alpha$, and lets the
+# same weights serve data of any size. In the code, `rows` are the images of a batch and `mates`
+# their classmates.
 
 
 # %%
@@ -99,10 +93,9 @@ factors = torch.tensor([model.alpha1, model.alpha2, model.alpha3, model.alpha4, 
 # $g^2$. On the first step both means hold one value, so each weight moves by
 # $-\eta\, g / (|g| + \epsilon)$, with the learning rate $\eta$ and $\epsilon = 10^{-8}$.
 #
-# The package never forms $\mathcal R$. It adds $\beta$ times the weights to the gradient, which is
-# the same thing. With the whole training set as one batch, its first step must be ours.
+# With the whole training set as one batch, the package's first step must be exactly this.
 
-# %%
+# %% tags=["hide-input"]
 one_step = clone(model).set_params(batch_size=len(X), max_steps=1)
 one_step.learn(sadle.train)
 
@@ -118,10 +111,11 @@ for name, weight in start.items():
 # %% [markdown]
 # ## What prevents a trivial solution?
 #
-# The paper says that $\mathcal R$ is there to avoid one. On its own it cannot. Multiply $W$ and the
-# last layer of $\phi$ by $t$, between 0 and 1. Every code and every embedded prototype shrinks by
-# $t$, so Eqs. (6) and (7) shrink by $t^2$, and $\mathcal R$ falls too. All three are least when
-# every weight is zero. Only reconstruction and the classifier can resist.
+# The paper says that the penalty $\mathcal R$ prevents a trivial solution, but on its own it
+# cannot. Multiply $W$ and the last layer of $\phi$ by $t$, between 0 and 1. Every code and every
+# embedded prototype shrinks by $t$, so Eqs. (6) and (7) shrink by $t^2$, and $\mathcal R$ falls
+# too. All three are least when every weight is zero. Only reconstruction and the classifier can
+# resist.
 
 
 # %%
@@ -136,8 +130,8 @@ assert shrunk(0.5)[4] < shrunk(1)[4]
 assert shrunk(0)[3] > shrunk(1)[3]
 
 # %% [markdown]
-# The classifier has a way out, though. If its weights grow by $1/t$, its loss does not change. This
-# is where $\mathcal R$ is needed: it makes that escape ever more costly.
+# The classifier's loss would not change, though, if its own weights grew by $1/t$. This is where
+# $\mathcal R$ is needed: it penalises that growth.
 
 # %%
 escape = shrunk(0.01, classifier=100)
@@ -154,20 +148,14 @@ sns.lineplot(weighted, ax=axes)
 axes.set(xlabel="Scale $t$ of the latent space", ylabel="Weighted term of Eq. (8)")
 show(
     figure,
-    f"Eq. (8) as the latent space is rescaled; $t=1$ is the trained model. Live: {label(data)}.",
+    "The terms of Eq. (8) as the latent space is rescaled. The trained model is at $t=1$. Live.",
     alt="Five curves, one for each term of the objective, against the scale of the latent space.",
 )
 
-# %% tags=["remove-input"]
-change = weighted.iloc[0] - (factors * shrunk(1)).numpy()
-say(
-    f"Collapsing to $t=0$ would save {-change.iloc[[1, 2, 4]].sum():.2f} in alignment and penalty. "
-    f"It would change the classifier's term by {number(change.iloc[3], '+.2f')} and "
-    f"reconstruction by {number(change.iloc[0], '+.2f')}. Without the classifier, reconstruction "
-    "must resist alone, so [the ablations](sadle_ablations.py) choose its weight afresh."
-)
-
 # %% [markdown]
+# Without the classifier, only reconstruction resists, so [the ablations](sadle_ablations.py) choose
+# its weight afresh.
+#
 # ## The choices that the paper leaves open
 
 # %% tags=["remove-input"]
@@ -175,7 +163,7 @@ default, space = zsl.SADLE(), zsl.SADLE.search_space
 alphas = ", ".join(f"{getattr(default, f'alpha{n}'):g}" for n in range(1, 5))
 say(
     f"""
-| Open | Default | Tuning tries |
+| Choice | Our default | Tuning tries |
 |---|---|---|
 | $\\alpha_1$ to $\\alpha_4$ | {alphas} | |
 | $\\beta$ | {default.beta:g} | {" and ".join(f"{beta:g}" for beta in space["beta"])} |
@@ -185,32 +173,27 @@ say(
 | The decoder's activation $s_g$ | the identity | |
 | Means in Eq. (7) | [running, with a gradient](sadle_alignment.py) | |
 | Biases | in $\\phi$ and the classifier; Eq. (2) has none | |
-| Batches | shuffled passes, one random classmate an image | |
-| Initial weights | uniform; small, but large in $\\phi_1$ | |
-| Fusion of two sources | $3 \\tanh(\\cdot) + \\tanh(\\cdot)$, as in DEM | |
+| Initial weights | uniform, and larger in $\\phi_1$ than elsewhere | |
+| Joining attributes and word vectors | $3 \\tanh(\\cdot) + \\tanh(\\cdot)$, as in DEM | |
 """
 )
 
 # %% [markdown]
-# The defaults were chosen on held-out seen classes, the *validation* classes of the proposed
-# splits. The paper tunes $\alpha_1$ to $\alpha_4$ for each data set. We keep them fixed, since each
-# further setting costs a whole run. There are two exceptions: the runs on stored features search
-# $\alpha_3$, and the ablations search $\alpha_1$. Pass `space` to `zsl.tune` to search any of them.
+# The paper tunes $\alpha_1$ to $\alpha_4$ for each data set. We keep them fixed, since each further
+# setting costs a whole run, except that the runs without preprocessing search $\alpha_3$, and the
+# ablations search $\alpha_1$.
 #
-# The next table changes one choice at a time and retunes nothing. It is scored on those same
-# validation classes, so it flatters the defaults.
+# The next table changes one choice at a time. The defaults were chosen on these same validation
+# classes, so it favours them.
 
-# %%
+# %% tags=["hide-input"]
 lab = Lab(dataset, root, features, split, seed, classes, full)
 accuracy = select(sadle_choices(lab), metric="zsl")
 check_above_chance(lab, select(accuracy, variant=DEFAULTS))
-
-# %% tags=["hide-input"]
 Table(
     side_by_side(accuracy, index="variant").rename_axis("choice"),
     "sadle-choices",
-    "Mean accuracy over validation classes (%), with one seed. Recorded runs have the paper's "
-    "layer sizes and the proposed split.",
+    "Accuracy (%) on validation classes, with one seed.",
 )
 
 # %% tags=["answer"]
@@ -219,29 +202,26 @@ wide = by_origin(runs).pivot_table("value", "variant", "source")
 effects = (wide - wide.loc[DEFAULTS]).drop(DEFAULTS).mean(axis=1).sort_values(key=abs)
 *_, second, largest = (f"*{name}* ({number(e, '+.1f')} points)" for name, e in effects.items())
 say(
-    "The paper leaves the losses' weights, the scaling of the inputs and the length of training "
-    f"open. We changed our choices one at a time ({basis(runs)}). The two changes that move mean "
-    f"accuracy most are {largest} and {second}."
+    "The paper does not give the losses' weights, the scaling of the inputs or the length of "
+    "training, so we had to choose them. A table below varies our choices one at a time "
+    f"({basis(runs)}). On average, the rows that change accuracy most are {largest} and {second}."
 )
 
 # %% [markdown]
 # ## How the package runs it
 #
-# - Each seen prototype is embedded once a step, not once for each image.
-# - Products use bfloat16 where the processor has it. The weights and Adam's state stay in float32,
-#   and one fused pass updates them. Set `precision="float32"` to switch this off.
-# - A shorter run is a checkpoint of a longer one, so choosing the length costs no further training.
-# - On a GPU, the settings of a search share a step, which is replayed from a CUDA graph.
-#
-# [The benchmark](speed.py) times this against a plain loop, and says what it could not measure.
+# The package multiplies in bfloat16 where the processor supports it, and keeps the weights in
+# float32. Set `precision="float32"` to switch that off. Tuning scores one run at several
+# checkpoints, so choosing the length costs no further training. [The
+# benchmark](speed.py#the-benchmark) has the times.
 #
 # ## Exercises
 #
 # **1.** What changes if $\alpha_1$ to $\alpha_4$ and $\beta$ are doubled?
 #
 # :::{dropdown} Solution
-# Almost nothing. The gradient doubles, and Adam divides by its size. Only $\epsilon$ notices. So
-# four ratios matter, not five numbers, and we fix $\alpha_4 = 1$.
+# Almost nothing. The gradient doubles, and Adam divides by its size. So only the ratios of the five
+# weights matter, and we fix $\alpha_4 = 1$.
 # :::
 #
 # **2.** Every class has $n$ images. Which of our weights match the paper's sums with every

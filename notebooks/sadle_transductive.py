@@ -4,11 +4,10 @@
 # Does SADLE gain more from training on unlabelled test images than from refining its scores?
 
 # %% [markdown]
-# SADLE's network $\phi$ embeds each class's prototype, the vector that describes it. It learns from
-# seen classes alone, so it puts unseen ones a little off their images. {cite:t}`gune2018sadle` name
-# a *transductive* model as future work: one that looks at the test images, though never at their
-# labels. They give no equations, so this one is ours. Its numbers cannot be ranked with those of
-# *inductive* models, which see no test image in training.
+# SADLE's network $\phi$ learns to embed prototypes from seen classes alone, so it places unseen
+# classes a little off their images. As future work, {cite:t}`gune2018sadle` suggest a transductive
+# model, which also trains on the test images, without their labels. They give no equations, so this
+# one is ours.
 #
 # | Symbol | Meaning |
 # |---|---|
@@ -33,7 +32,6 @@ full = False  # True: tuning, full layers and three seeds, as when recorded
 
 # %%
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 import seaborn as sns
 import torch
@@ -52,7 +50,7 @@ from book.experiments.studies.sadle_variants import (
 from book.experiments.verdicts import Claim
 from book.support.findings import conclusions, stands
 from book.support.latent import OpenSADLE, agree, gradient
-from book.support.prose import count, share
+from book.support.prose import share
 from book.support.reporting import check_above_chance, quotable, sources
 from book.support.tables import Table, labelled, side_by_side
 from book.support.theme import GREY, label, say, show, use_style
@@ -60,11 +58,7 @@ from zsl.methods.transductive.continuation import fit_transductive, soft_alignme
 
 use_style()
 
-# %% [markdown]
-# We start from a small inductive model. In the derivation, the images of held-out seen classes
-# play the unlabelled ones.
-
-# %%
+# %% tags=["hide-input"]
 data = load(dataset, root, features, split, seed, classes).validation(seed)
 data = reduced(data, None, per_class, seed)
 sizes = {"latent_size": latent_size, "hidden_size": hidden_size, "max_steps": max_steps}
@@ -77,9 +71,9 @@ phi = torch.tensor(model.embed_classes(candidates), requires_grad=True)
 # %% [markdown]
 # ## Which losses can do without labels?
 #
-# The classifier and the class-encoder cannot. The plain autoencoder (AE) of
-# [Eq. (3)](sadle_model.py) can. On the unlabelled (U) images, it asks the encoder to keep whatever
-# varies among them:
+# The classifier and the class-encoder need labels, but the plain autoencoder (AE) of
+# [Eq. (3)](sadle_model.py) does not. On the unlabelled (U) images, it asks the encoder to keep
+# whatever varies among them:
 #
 # $$
 # \mathcal L_{AE}^{U} = \frac1M \sum_j \|W^\top h_j - u_j\|^2 .
@@ -110,9 +104,9 @@ assert agree(q, soft_labels(H, phi, "cosine", temperature, torch.zeros(len(phi))
 # \mathcal L_{SA}^{U} = \sum_c \pi_c \|\tilde\mu_c - \phi_c\|^2 .
 # $$
 #
-# The weight $\pi_c$ means that no balance is assumed: a candidate that attracts no image is not
-# pulled. We hold the shares and the codes constant in this term. The prototypes should move to the
-# images, and a wrong guess should not drag an image along.
+# Because of the weight $\pi_c$, a candidate that attracts no image does not move. We hold the
+# shares and the codes constant in this term, so that the prototypes move to the images, and a wrong
+# guess does not drag an image along.
 #
 # No running means are needed this time. Splitting $h_j - \phi_c$ at $\tilde\mu_c$ gives
 #
@@ -144,19 +138,15 @@ assert agree(gradient(per_image, phi), gradient(L_SA, phi))
 # \mathcal L + \rho\, \alpha_1 \mathcal L_{AE}^{U} + \kappa\, \alpha_3 \mathcal L_{SA}^{U} ,
 # $$
 #
-# where $\mathcal L$ is [Eq. (8)](sadle_training.py). The settings `reconstruction` and `alignment`
-# are $\rho$ and $\kappa$. Their defaults, like $\tau$ and the length, were chosen on validation
-# classes. Nothing calls `fit_transductive` for you. It returns a new model, which `zsl` labels as
-# transductive when it scores it.
+# where $\mathcal L$ is [Eq. (8)](sadle_training.py). The function `fit_transductive` does this, and
+# returns a new model. Its settings `reconstruction` and `alignment` are $\rho$ and $\kappa$. All
+# its defaults were chosen on validation classes.
 
 # %%
 seen = data.X[data.trainval], data.y[data.trainval], data.prototypes
 options = {"extra_steps": max_steps // 2, "temperature": temperature}
 trained = fit_transductive(model, *seen, unlabelled, candidates, **options)
 assert trained.transductive_ and not model.transductive_
-
-# %% [markdown]
-# Did the prototypes move toward their own images? Only the figure uses the true labels.
 
 # %% tags=["hide-input"]
 members = one_hot(torch.tensor(data.unseen_classes.searchsorted(data.y[data.test_unseen]))).float()
@@ -170,58 +160,49 @@ cosines = pd.DataFrame(
     }
 )
 
+nearer = share((cosines["Transductive"] > cosines["Inductive"]).sum(), len(cosines), "prototype")
+
 figure, axes = plt.subplots(figsize=(4.5, 3.6))
 axes.axline((1, 1), slope=1, color=GREY)
 sns.scatterplot(cosines, x="Inductive", y="Transductive", ax=axes)
-axes.set(xlabel="Cosine, inductive model", ylabel="Cosine, transductive model")
+ends = cosines.min(axis=None) - 0.02, 1
+axes.set(xlabel="Cosine before", ylabel="Cosine after", xlim=ends, ylim=ends)
 show(
     figure,
-    "The cosine between each candidate's prototype and the true mean code of its images. "
-    f"Points above the line came nearer. Live: {label(data)}.",
+    "The cosine between each candidate's prototype and the mean code of its true images, before "
+    f"and after the further training, which brought {nearer} nearer. Live: {label(data)}.",
     alt="A scatter plot with one point for each candidate class, and the diagonal.",
-)
-
-# %% tags=["remove-input"]
-before, after = cosines.mean()
-nearer = share((cosines["Transductive"] > cosines["Inductive"]).sum(), len(cosines), "prototype")
-say(
-    f"Training brought {nearer} nearer, and the mean cosine went from {before:.2f} to {after:.2f}. "
-    "That alone need not raise accuracy, since a prototype may be nearer a rival's images too."
 )
 
 # %% [markdown]
 # ## Against refinement
 #
-# [`zsl.refine`](refinement.py) also moves classes toward soft means, but trains nothing. We compare
-# the two on the test classes, from the same inductive fits. A control trains for as many further
-# steps without the new terms.
+# [`zsl.refine`](refinement.py) also moves classes toward their soft means, but trains nothing. We
+# compare the two, starting from the same inductive models. As a control, we also train those models
+# longer without the new terms.
 
-# %%
+# %% tags=["hide-input"]
 lab = Lab(dataset, root, features, split, seed, classes, full)
 rows = sadle_transductive(lab)
 accuracy = select(rows, metric="zsl")
 check_above_chance(lab, accuracy)
-
-# %%
-splits = "Recorded runs use the proposed split."
 Table(
     side_by_side(accuracy.sort_values("variant", kind="stable"), "variant").rename_axis("SADLE"),
     "sadle-transductive",
-    "Mean accuracy over unseen test classes (%), with the deviation over seeds; the control has "
-    f"one seed. {splits}",
+    "Accuracy (%) on unseen test classes. A ± is the standard deviation over seeds.",
 )
 
 # %% tags=["answer"]
 joint = {"experiment": "sadle_transductive", "variant": JOINT}
-rivals = {"the inductive model": INDUCTIVE, "training longer": LONGER, "refinement": REFINED}
+rivals = {"the inductive model": INDUCTIVE, "the control": LONGER, "refinement": REFINED}
 claims = [
-    Claim(f"Our training beats {name}", joint, [joint | {"variant": rival}], asked_by="book")
-    for name, rival in rivals.items()
+    Claim(f"Transductive training beats {name}", joint, [joint | {"variant": run}], asked_by="book")
+    for name, run in rivals.items()
 ]
 say(
-    "Our hypothesis that training on the unlabelled test images improves SADLE "
-    f"{stands(claims[0])}. The hypothesis that it does better than "
-    f"[refinement](refinement.py), which trains nothing, {stands(claims[2])}."
+    f"The claim that training on the unlabelled test images improves SADLE {stands(claims[0])}. "
+    "The claim that it does better than [refinement](refinement.py), which only adjusts the "
+    f"scores, {stands(claims[2])}."
 )
 
 # %%
@@ -231,57 +212,31 @@ say(conclusions(claims))
 # ## When candidates have no image
 #
 # A candidate with no image of its own can still win a few, move toward them and win more. So
-# `fit_transductive` first refines the batch, and estimates the share $a$ of the candidates that are
-# absent, as [refinement](refinement.py) does. As $a$ grows:
-#
-# - the shares $q_{jc}$ pass from the network's own to refinement's, which stay fixed. They are
-#   wholly refinement's from $a = 1/3$, and in a batch with only a few images to a class;
-# - a candidate that holds few images is hardly pulled, and every pull weakens by $(1 - a)^2$,
-#   because one network places all the prototypes.
-#
-# In a large, balanced batch the loss is the one derived above. Here every second unseen class has
-# no image, but stays a candidate.
+# `fit_transductive` first estimates the fraction $a$ of the candidates that are absent, as
+# refinement does. The larger $a$ is, the more it relies on refinement's shares $q_{jc}$, and the
+# less it moves any prototype. In a large batch with equally common classes, the loss is the one
+# derived above. We test it by removing the images of every second unseen class.
 
-# %%
+# %% folded="the accuracies with half of the classes absent"
 absent = select(rows, metric="half_absent")
 Table(
     side_by_side(absent.sort_values("variant", kind="stable"), "variant").rename_axis("SADLE"),
     "sadle-transductive-absent",
-    f"Mean accuracy over the test classes that are present (%), with one seed. {splits}",
+    "Accuracy (%) on the test classes that are present, with one seed.",
 )
 
-# %% [markdown]
-# These safeguards limit how far absent candidates move, and promise nothing about accuracy.
-#
-# :::{dropdown} What the safeguards do not achieve
-# - **They do not say which candidates are absent,** and those can still win images.
-# - **They cannot tell an absent class from a rare one,** or from one that the model overlooks. The
-#   estimate $a$ assumes equally common classes, so an uneven batch weakens the useful pulls too.
-# - **They trust the model's own guesses.** If images cluster by something other than class, such as
-#   a glyph's typeface, training can end below the inductive model.
-# :::
-
-# %% tags=["hide-input"]
-present = data.unseen_classes[::2]
-half = unlabelled[np.isin(data.y[data.test_unseen], present)]
-fits = model, fit_transductive(model, *seen, half, candidates, **options)
-answers = (data.unseen_classes[fit.decision_function(half, candidates).argmax(1)] for fit in fits)
-lost = [1 - np.isin(answer, present).mean() for answer in answers]
+# %% tags=["remove-input"]
 wide = labelled(quotable(absent)).pivot_table("value", "source", "variant", sort=False)
-gains, over_refined = (wide[JOINT] - wide[rival] for rival in (INDUCTIVE, REFINED))
-
-# %%
 say(
-    f"Absent candidates win {lost[0]:.0%} of the images before the further training, and "
-    f"{lost[1]:.0%} after it (**live**: {label(data)}). In the table, training lowers accuracy on "
-    f"{share((gains < 0).sum(), len(wide), 'benchmark feature set')}, and "
-    f"refinement alone does better on {count((over_refined < 0).sum())} of them."
+    "With half of the classes absent, transductive training lowers accuracy on "
+    f"{share((wide[JOINT] < wide[INDUCTIVE]).sum(), len(wide), 'feature set')}."
 )
 
 # %% [markdown]
-# `fit_transductive` also costs further training for each batch, so try `zsl.refine` first, and test
-# either on your own validation classes. We report no accuracy among seen and unseen classes
-# together, because training was told that these images are all unseen.
+# The method cannot tell an absent class from a rare one, and it can lose accuracy where images
+# cluster by something other than class. It also has to train again for each batch, so try
+# `zsl.refine` first. We report no H, because the training is told that every image is of an unseen
+# class.
 #
 # ## Exercises
 #

@@ -49,11 +49,9 @@ if cases["ratio"].notna().any():
 #
 # In the paper's Algorithm 1, each iteration multiplies matrices with a column for every image, and
 # solves a Sylvester equation from scratch. Three observations remove nearly all of that and change
-# no result. Symbols are those of [the objective](aoac_model.py): the features $X$ are $d \times N$,
-# the images' class prototypes $S$ and virtual attributes $Y$ are $k \times N$, and the encoder $Q$
-# is $k \times d$.
+# no result. The symbols are those of [the objective](aoac_model.py).
 
-# %%
+# %% tags=["hide-input"]
 data = load(dataset, root, features, split, seed, classes).validation(seed)
 X, P, y, *_ = in_columns(reduced(data, None, 10, seed), n_features)
 S = P[:, y]
@@ -142,38 +140,37 @@ assert close(Q, package.projection_)
 assert close(P @ np.linalg.pinv(P) @ Q, Q)
 
 # %% [markdown]
-# The package does all three, and stays in the rotated basis from one iteration to the next. A
-# search goes further. It finds the eigenvectors of $XX^\top$, so that each solve is a division, and
-# rotates the validation images once, so that no setting has to rotate back.
+# The package uses all three observations. When it tunes, it finds the eigenvectors of $XX^\top$
+# once, so that every setting's solve is only a division.
 #
 # ## The benchmark
 #
 # `make bench` times each job beside a plain baseline in one run, with the same inputs and threads
 # and no cache. A short job's time is the best of a few calls. The run fails if results that should
-# agree do not. A command is timed as a whole process, imports and loading included.
+# agree do not. A command's time includes starting Python and loading the data.
 
 # %% folded="each job, its baseline and its ratio"
 described = {
     "AOAC fit": "The baseline is five iterations on SciPy's `solve_sylvester`, with $XX^\\top$ "
     "formed once. The split is the standard one, with at most 80 images a class.",
-    "AOAC search": "100 pairs of weights on one fold, against our own fit 100 times.",
-    "ESZSL process": "`zsl evaluate` with the closed form ESZSL, against a NumPy script that forms "
-    "its sums once, tries 49 settings, refits and tests. On a small job, imports dominate.",
-    "Prediction": "All unseen test images, from raw features. The baseline, `cdist` and `argmin` "
-    "in float64, gets them already preprocessed and embedded.",
-    "Default, tuned": "The [default method](default_method.py)'s whole search, against one "
-    "training run of a network, class normalisation.",
-    "SADLE fit": "The baseline is an eager float32 loop with PyTorch's default Adam. Ours "
-    "multiplies in bfloat16, which needs a processor that does so natively.",
-    "SADLE fit, float32": "The same without bfloat16, so both make the same matrix products.",
-    "SADLE to an accuracy": "Training until within a point of the baseline's best validation "
-    "accuracy.",
-    "SADLE to an accuracy, float32": "The same without bfloat16.",
-    "SADLE in bfloat16": "Against our own loop in float32, with accuracies compared.",
-    "zsl extract": "Photographs, and generated pictures of 12 megapixels, against a script that "
-    "uses `transformers` alone, at its best batch size.",
-    "zsl predict, one picture": "From a file to its class, against the same script.",
-    "zsl export": "Against a script that writes only the features' MATLAB file, with SciPy.",
+    "AOAC search": "We search 100 pairs of weights on one fold. The baseline calls our own fit "
+    "100 times.",
+    "ESZSL process": "We run `zsl evaluate` with ESZSL. The baseline is a NumPy script that tries "
+    "49 settings, refits and tests. On a small job, most of our time goes on imports.",
+    "Prediction": "We classify all unseen test images from their raw features. The baseline, "
+    "SciPy's `cdist`, gets them already preprocessed and embedded.",
+    "Default, tuned": "We tune the [default method](default_method.py). The baseline trains one "
+    "network, by the method of class normalisation.",
+    "SADLE fit": "The baseline is a plain PyTorch loop in float32. Ours multiplies in bfloat16, "
+    "which not every processor supports.",
+    "SADLE fit, float32": "Here ours uses float32 too.",
+    "SADLE to an accuracy": "Both train until they are within a point of the baseline's best "
+    "validation accuracy.",
+    "SADLE to an accuracy, float32": "Here ours uses float32 too.",
+    "SADLE in bfloat16": "The baseline is our own loop in float32.",
+    "zsl extract": "The baseline is a `transformers` script at its best batch size.",
+    "zsl predict, one picture": "The baseline is the same script.",
+    "zsl export": "The baseline writes only the features' MATLAB file, with SciPy.",
 }
 say(report.jobs(cases, described))
 
@@ -182,8 +179,8 @@ report.details(cases)
 
 # %% [markdown]
 # Some jobs have no fair baseline, so we give only their times. *One prediction* classifies a single
-# feature vector. Each command is a whole process that uses the default method, tuning included, on
-# generated features in a `.npy` file.
+# feature vector. The commands use the default method on generated features, and their times include
+# any tuning.
 
 # %% folded="the jobs without a baseline"
 report.commands(cases)
@@ -191,39 +188,36 @@ report.commands(cases)
 # %% [markdown]
 # ## Growth with size
 #
-# Here the default method fits from a memory-mapped file of **generated** float32 features, and
-# predicts every row. Memory is the peak that NumPy allocates, beyond the mapped file and the
-# interpreter. There are 2,048 features, except where the figure says otherwise.
+# Here the default method is fitted to a memory-mapped file of generated features, and classifies
+# every row. There are 2,048 features unless the figure says otherwise. The memory is what NumPy
+# allocates at its peak, without that file.
 
 # %% tags=["hide-input"]
 sizes = recorded("scaling")
 if sizes.empty:
     say("This job is not recorded: run `make bench`.")
 else:
+    figure = report.growth_plot(sizes)
+    for memory in figure.axes[1::2]:
+        memory.set(yscale="linear")
+        memory.set_ylim(bottom=0)
     show(
-        report.growth_plot(sizes),
-        "Recorded, on generated data: time and peak memory against the number of images, of "
-        "features and of candidate classes.",
+        figure,
+        "Recorded time (left) and peak memory (right).",
         alt="Six panels of fitting and prediction time and memory against three sizes.",
     )
     say(report.growth(sizes))
 
-# %% [markdown]
-# ### Many classes, and wide features
-#
-# The default method is fitted and tuned on thousands of seen classes with five images each, and on
-# 2,000 very wide vectors.
-
-# %% tags=["hide-input"]
+# %% folded="the times with thousands of seen classes, and with very wide features"
 large = recorded("many_classes")
 report.many_classes(large) if len(large) else say("This job is not recorded: run `make bench`.")
 
 # %% [markdown]
 # ## More cores, and a cluster
 #
-# Shards of rows, folds and settings all go through joblib, which limits each worker's threads. Wrap
-# a call in its configuration, or pass `--jobs` to the command. On two cores the default, one
-# process with threaded linear algebra, is usually quicker for the closed forms.
+# To spread the work over cores, pass `--jobs` to a command. In Python, wrap the call in joblib's
+# configuration, as this example does for a Dask cluster. On two cores, one process is usually
+# quicker for the methods that have a closed form.
 #
 # ```python
 # from dask.distributed import Client  # pip install ".[cluster]"

@@ -29,10 +29,10 @@ use_style()
 
 # %% tags=["answer"]
 say(
-    "By its description. Someone who knows horses and stripes can pick out their first zebra from "
-    "the words “a striped horse”. Zero-shot learning (ZSL) asks the same of a model: it trains on "
-    "images of *seen* classes, and is tested on *unseen* classes that it knows only by "
-    "description. A fair score is a mean over the unseen classes, with no setting chosen on them."
+    "Someone who knows horses and stripes can pick out their first zebra from the words “a striped "
+    "horse”. Zero-shot learning (ZSL) asks the same of a model: it trains on images of *seen* "
+    "classes, and is tested on *unseen* classes that it knows only by their descriptions. The "
+    "score is fair only if the unseen classes had no part in choosing the model's settings."
 )
 
 # %% [markdown]
@@ -70,28 +70,23 @@ show(
 # ## Attributes
 #
 # A class is described by a vector of *attributes*, called its *prototype*. A glyph's attributes say
-# which base letter and which mark it has. A bird's say how often it shows a red crown or a hooked
-# bill {cite:p}`welinder2010cub`, and an animal's whether it has stripes or lives in water
-# {cite:p}`lampert2014attribute`. Word vectors of the class names can serve instead. Either kind of
-# description is called a *semantic space*.
+# which base letter and which mark it has. A bird's say how often it has a red crown or a hooked
+# bill {cite:p}`welinder2010cub`, and a mammal's whether it has stripes or lives in water
+# {cite:p}`lampert2014attribute`. Word vectors of the class names can serve instead.
 
 # %%
 shown = table.iloc[np.concatenate(rows)]
 Table(
     shown.loc[:, shown.any()].astype(int).T.rename_axis(columns=None),
     "prototypes",
-    f"Prototypes of the letters above. The other {(~shown.any()).sum()} attributes are 0 for all "
-    f"of them. The last column is all that a model is told about {table.index[target]}.",
+    f"The attributes that the letters above have. The last column is all that a model is told "
+    f"about {table.index[target]}.",
 )
 
 # %% [markdown]
 # Images are vectors too, called *features*. For glyphs they are the pixels. For photographs they
 # come from a pretrained network, which stays fixed. A zero-shot method learns from the seen classes
 # how prototypes and features relate, and applies that relation to new prototypes.
-#
-# In the package, **rows are samples**: `X` has a row for each image, and `prototypes` a row for
-# each class. Both papers put samples in columns, and the chapters that derive them follow their
-# notation.
 
 # %% tags=["hide-input"]
 data = load(dataset, root, features, split, seed, classes)
@@ -104,18 +99,17 @@ say(
 # %% [markdown]
 # ## The split
 #
-# Classes are divided first, and images second.
+# The classes are divided into seen and unseen, and their images into three sets.
 #
 # | Images | Their classes | Use |
 # |---|---|---|
 # | `trainval` | seen | training, and choosing settings |
-# | `test_seen` | seen | testing that the old classes are not forgotten |
+# | `test_seen` | seen | testing |
 # | `test_unseen` | unseen | testing |
 #
-# Settings must suit classes that the model has not trained on. So some seen classes are held out as
-# *validation classes*, the settings are chosen on those, and the model is then refitted on all of
-# `trainval`. Test classes choose nothing. [A later chapter](selection_bias.py) measures what
-# happens when they do.
+# A method's settings must suit classes that it has not trained on. So we hold out some seen classes
+# as *validation classes*, choose the settings on those, and then refit the model on all of
+# `trainval`. Choosing on the test classes instead [overstates the accuracy](selection_bias.py).
 
 # %% tags=["hide-input"]
 validating = np.isin(data.y[data.trainval], data.validation(seed).unseen_classes)
@@ -145,28 +139,23 @@ show(
 )
 
 # %% [markdown]
-# The unseen classes, on the right, give no image to training. `zsl.Dataset` refuses a split in
-# which they do.
-#
 # ### Why there are two splits
 #
-# Each benchmark came with a *standard* split, and the papers' ZSL tables use it. But the networks
-# that supply the features were trained on ImageNet, a collection of labelled photographs, and some
-# standard test classes are ImageNet classes. The features have then been taught to recognise
-# classes that are supposed to be unseen.
+# Each benchmark came with a *standard* split, and the papers' ZSL tables use it. But some of its
+# test classes are in ImageNet, the labelled photographs on which most feature networks were
+# trained, so they are not truly unseen.
 #
 # {cite:t}`xian2017zsl` drew a *proposed* split that keeps ImageNet's classes out of the test set.
 # It also sets `test_seen` aside, which the standard split lacks. We use the standard split beside
 # the papers' ZSL tables, and the proposed split elsewhere.
 #
-# Two cautions remain. The proposed split protects only against ImageNet's thousand classes, and a
-# network trained on other images may have met any class. And most test classes of either split
-# are training classes of the other. A design that was developed on one split, as those in this
-# book were, has therefore met many test classes of the other.
+# A network that was trained on other images may still have met any class. The two splits also share
+# their classes, which [limits our own tests](verdicts.py#limits-of-the-rule).
 #
 # ## The metrics
 #
-# We fit a model, and ask it to choose among the unseen classes only.
+# We fit a model, and ask it to choose among the unseen classes only. In the package, `X` has a row
+# for each image, and `prototypes` a row for each class.
 
 # %%
 X, y, prototypes = data.X, data.y, data.prototypes.to_numpy()
@@ -206,7 +195,7 @@ say(
 # H = \frac{2SU}{S + U},
 # $$
 #
-# which is high only if both are. A model that never names an unseen class has $H = 0$.
+# which is high only if both are.
 
 # %%
 if len(data.test_seen):
@@ -220,28 +209,25 @@ scores = {"ZSL": result.zsl, "S": result.seen, "U": result.unseen, "H": result.h
 Table(
     pd.DataFrame([{"Method": method_label(method), **scores}]).dropna(axis=1).round(1),
     "scores",
-    f"Untuned accuracies (%), live, on the {data.split} split. S, U and H need test_seen images.",
+    "Live accuracies (%), without tuning.",
 )
 
 # %% [markdown]
 # $U$ can never exceed the ZSL accuracy, since the seen classes only add wrong answers. Models also
-# tend to favour the classes that they trained on. Tuning counters that with an offset, which it
-# [subtracts from the scores of seen classes](calibration.py).
+# tend to favour the classes that they trained on. Tuning counters that by [subtracting an offset
+# from their scores](calibration.py).
 #
 # All of this is *inductive*: each image is classified alone. A *transductive* method also looks at
-# the other, unlabelled, test images. That is an easier task, and the book says so wherever it is
-# used.
+# the other test images, without their labels. That is an easier task, so we always mark such
+# results.
 #
 # ## Three kinds of number
 #
-# Every result in the book says which kind it is.
+# - **Published** numbers are quoted from a paper.
+# - **Recorded** numbers are ours. We measured them at full size, and stored them with their
+#   settings.
+# - **Live** numbers were computed when the page was built, usually from a small, untuned model.
+#   They follow the page's [parameters](../book/rerunning.md).
 #
-# - **Published** numbers are quoted from a paper, and rest on that paper's features.
-# - **Recorded** numbers were measured at full size by `make results` or `make bench`. They are
-#   stored with their settings, data fingerprint and versions.
-# - **Live** numbers were computed when the page was built, usually small and untuned. They follow
-#   the page's [parameters](../book/rerunning.md), and use real birds if the build has them.
-#
-# Read the features before the number. Features can change accuracy more than methods do, so a
-# result on other features stands beside a paper's figure and never replaces it. What can be
-# compared is the order of methods on the same features.
+# Our features are not the papers', and features can change accuracy more than methods do. So
+# compare methods with each other on the same features, and not our accuracy with a paper's.
