@@ -4,9 +4,9 @@
 # Does AOAC work for the reasons that its authors give?
 
 # %% [markdown]
-# Every model here is tuned on held-out seen classes, live too, on standardised features. AOAC makes
-# five updates of its encoder $Q$, because one update would be the semantic autoencoder (SAE). A
-# *prototype* is a class's vector of attributes. Recorded numbers are means over
+# Every model here, recorded or live, is tuned on held-out seen classes, with standardised features.
+# AOAC makes five updates of its encoder $Q$, because one update would be the semantic autoencoder
+# (SAE). A *prototype* is a class's vector of attributes. Recorded numbers are means over
 # [repeated class splits](verdicts.py#the-rule), and a ± is their standard deviation.
 
 # %% tags=["parameters"]
@@ -109,10 +109,10 @@ say(f"The verdict is taken at the highest noise.\n\n{conclusions(claims.VIRTUAL)
 # A *hub* is a class that attracts too many images. {cite:t}`gune2018sadle` blame hubs on mapping
 # images into attribute space. AOAC's Eq. (15) matches in feature space instead.
 #
-# We count the answers that each unseen class receives, in per cent of a fair share, with every true
-# class weighted alike. The *imbalance* is the mean distance of those counts from 100, and their
-# *skewness* is the usual measure of hubs. Ridge regression is fitted in the direction it is used
-# and matches by Euclidean distance. SAE matches by cosine.
+# We count how often each unseen class is the answer, and scale the counts so that they would all be
+# 100 if no class attracted more than another. The *imbalance* is the mean distance of those counts
+# from 100, and their *skewness* is the usual measure of hubs. Ridge regression is fitted in the
+# direction it is used and matches by Euclidean distance. SAE matches by cosine.
 
 # %% folded="the imbalance, skewness and accuracy of each model"
 measures = headed(hubs, {"imbalance": "imbalance", "skewness": "skewness", "zsl": "accuracy"})
@@ -129,7 +129,7 @@ Table(
 say(conclusions(claims.HUBS))
 
 # %% [markdown]
-# Any mistake unbalances the counts a little, so a more accurate model tends to look less hubbed.
+# Any mistake unbalances the counts a little, so a more accurate model tends to show weaker hubs.
 # The folded table gives the accuracies too.
 
 # %%

@@ -164,7 +164,7 @@ show(
 best = quotable(sensitivity).groupby(ORIGIN)["value"].max()
 printed = select(quotable(sensitivity), variant="0.1", x=150_000).set_index(ORIGIN)["value"]
 say(
-    f"Our hypothesis that five updates are more accurate than one {stands(claims.ITERATING[0])}. "
+    f"The claim that five updates are more accurate than one {stands(claims.ITERATING[0])}. "
     f"The paper's weights score between {number((best - printed).min())} and "
     f"{number((best - printed).max())} points below the best that we tried, on our features."
 )

@@ -103,14 +103,14 @@ Table(
 # | whiten | roots, centred, whitened within classes | roots, centred, unit length |
 #
 # Roots are square roots, and are not taken of signed values. Here every method's search also
-# chooses a recipe. We rebuilt SMS from an outline, and ran it only in this way.
+# chooses a recipe. This table adds SMS, which we rebuilt from an outline.
 
 # %%
 searched = select(continuous, recipe="searched")
 Table(
     preprocessed(side_by_side(searched)),
     "aoac-table-1-preprocessed",
-    "Accuracy (%) with our preprocessing. Live runs use default settings unless full is True.",
+    "Accuracy (%) with our preprocessing. Live runs are not tuned.",
 )
 
 # %% [markdown]

@@ -174,7 +174,7 @@ if len(ranks):
     changed = (ranks["best without offset"] != ranks["best with offset"]).sum()
     reordered = (
         " Among the methods of SADLE's Table 3, it changes the leader on "
-        f"{share(changed, len(ranks), 'set')}."
+        f"{share(changed, len(ranks), 'feature set')}."
     )
 say(
     "One offset, subtracted from the seen classes' scores and chosen without test data, changes H "

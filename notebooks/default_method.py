@@ -430,7 +430,7 @@ say(
     "Run KernelMeans, as `zsl evaluate` and `zsl fit` do unless told otherwise. It predicts each "
     "class's mean features from its description, corrects that by any pictures of the class, and "
     "needs no training loop. The [leaderboard](leaderboard.py) sets it beside the other methods."
-    f"\n\n- Its accuracy on unseen classes differs from AOAC's by {lead} ({basis(tested)}).\n"
-    f"- One picture of a new class changes that class's accuracy among all classes by {one}, and "
-    f"five pictures by {five} ({basis(few)}, validation classes)."
+    f"\n\nIts accuracy on unseen classes differs from AOAC's by {lead} ({basis(tested)}). "
+    f"When all classes are candidates, one picture of a new class changes its accuracy by {one}, "
+    f"and five pictures by {five} ({basis(few)}, validation classes)."
 )

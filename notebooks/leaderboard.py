@@ -84,7 +84,7 @@ def plot_leads(rows, metric, measure):
 # *ZSL accuracy* is the mean accuracy of the unseen classes, when only they are candidates. *H* is
 # the harmonic mean of the accuracies on seen and on unseen classes, when all are candidates. The
 # time is that of one whole evaluation on one thread: the search, the refit and the test. The runs
-# shared their machine, so read it to a factor of two.
+# shared their machine, so a time may be wrong by a factor of two.
 #
 # Every method gets the same features and attributes, is tuned on held-out seen classes, and gets
 # [an offset against its bias toward seen classes](calibration.py).

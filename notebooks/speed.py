@@ -197,12 +197,8 @@ sizes = recorded("scaling")
 if sizes.empty:
     say("This job is not recorded: run `make bench`.")
 else:
-    figure = report.growth_plot(sizes)
-    for memory in figure.axes[1::2]:
-        memory.set(yscale="linear")
-        memory.set_ylim(bottom=0)
     show(
-        figure,
+        report.growth_plot(sizes),
         "Recorded time (left) and peak memory (right).",
         alt="Six panels of fitting and prediction time and memory against three sizes.",
     )

@@ -20,7 +20,7 @@ from book.experiments import claims
 from book.experiments.lab import Lab, measured
 from book.experiments.results import published, select
 from book.experiments.verdicts import Claim, judge
-from book.support.findings import finding, overview
+from book.support.findings import finding, overview, stated
 from book.support.names import DATASETS
 from book.support.prose import count, listed, number
 from book.support.theme import label, say, use_style
@@ -29,9 +29,9 @@ use_style()
 
 # %% tags=["answer"]
 outcomes = Counter(finding(claim).verdict for claim in claims.STATED)
-parts = [f"*{outcome}* for {count(n)}" for outcome, n in outcomes.most_common()]
+parts = [stated(n, outcome) for outcome, n in outcomes.most_common()]
 say(
-    f"We tested {count(outcomes.total(), 'claim')}, and our verdict is {listed(parts)}. A *gain* "
+    f"Of the {count(outcomes.total(), 'claim')} that we tested, {listed(parts)}. A *gain* "
     "is the margin in the claim's favour, in percentage points unless marked. The paper's is the "
     "range over its data sets. Ours is recorded, with its 95% interval in brackets. Each claim "
     "links to its evidence."
@@ -162,7 +162,7 @@ say(
     f"""
 - Table 4's full model on SUN, {sun["CE, LE, CLFR, SA"]}, is Table 2's *autoencoder*. The
   class-encoder has {value(two, dataset="SUN", variant="CE")} there, so on SUN it loses.
-- The text claims better unseen accuracy on all data sets. Table 3 denies it for
+- The text claims better unseen accuracy on all data sets. In Table 3 a rival is better for
   {listed(DATASETS[name] for name in beaten)}.
 - Without the classifier, structure alignment lowers SUN from {sun["CE, LE"]} to
   {sun["CE, LE, SA"]}. The text mentions only its gains.

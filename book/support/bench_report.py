@@ -61,7 +61,7 @@ def headline(cases: pd.DataFrame) -> str:
     twice = share(int((lowest >= 2).sum()), len(lowest), "recorded job")
     text = f"The package is at least twice as fast as a plain baseline in {twice}."
     if slower := [f"*{job}*" for job in lowest.index[lowest < 1]]:
-        text += f" On some inputs it is slower, in {listed(slower)}."
+        text += f" It is slower on some inputs of these jobs, described below: {listed(slower)}."
     return f"{text} {gpu}"
 
 
@@ -128,6 +128,9 @@ def growth_plot(sizes: pd.DataFrame) -> Figure:
         for axis in axes.xaxis, axes.yaxis:
             axis.set_major_locator(LogLocator(subs=(1, 3) if x != "images" else (1,)))
             axis.set_major_formatter(lambda value, _: _digits(value))
+        if unit == "MB":  # too narrow a range for a logarithmic axis's ticks
+            axes.set(yscale="linear")
+            axes.set_ylim(bottom=0)
         axes.minorticks_off()
         axes.tick_params(labelsize=9)
     return figure

@@ -24,18 +24,19 @@ from book.experiments.verdicts import (
 )
 from book.support.marks import marks
 from book.support.names import POOLED, benchmark_name
-from book.support.prose import number
+from book.support.prose import count, number
 from book.support.reporting import benchmarks
 from book.support.tables import BLANK, markdown_table, method_label
 from book.support.theme import WIDTH, plain
 
 _SIGNS = {"times": "\N{MULTIPLICATION SIGN}", "degrees": "\N{DEGREE SIGN}"}
-_PREDICATES = {
-    HOLDS: "holds",
-    REVERSED: "is reversed",
-    SAME: "does not hold, since there is no material difference",
-    DEPENDS: "depends on the data",
-    UNDECIDED: "is undecided",
+#: Each verdict, said of one claim and of several.
+_VERBS = {
+    HOLDS: ("holds", "hold"),
+    REVERSED: ("is reversed", "are reversed"),
+    SAME: ("comes to no material difference", "come to no material difference"),
+    DEPENDS: ("depends on the data", "depend on the data"),
+    UNDECIDED: ("is undecided", "are undecided"),
 }
 _recorded = cache(recorded)
 
@@ -55,7 +56,13 @@ def finding(claim: Claim) -> Finding:
 
 def stands(claim: Claim) -> str:
     """Finish the sentence "The claim ..." with its recorded verdict, in bold."""
-    return f"**{_PREDICATES[finding(claim).verdict]}**"
+    return f"**{_VERBS[finding(claim).verdict][0]}**"
+
+
+def stated(n_claims: int, outcome: str) -> str:
+    """Say that so many claims have a verdict, as in "two are reversed"."""
+    one, several = _VERBS[outcome]
+    return f"{count(n_claims)} {one if n_claims == 1 else several}"
 
 
 def published_gains(claim: Claim) -> pd.Series:

@@ -81,4 +81,6 @@ def plain(text: object) -> str:
 
 def label(data: Dataset) -> str:
     """Name the data behind a live number, as Markdown."""
-    return plain(f"{data_name(data.name, data.features)}, {data.split} split")
+    split, is_validation, _ = data.split.partition("-validation")
+    classes = "'s validation classes" * bool(is_validation)
+    return plain(f"{data_name(data.name, data.features)}, {split} split{classes}")
