@@ -12,6 +12,8 @@ RUN := "$(BIN)python" -m
 PIP := $(RUN) pip install --quiet --disable-pip-version-check --constraint constraints.txt
 # PyPI's torch for Linux brings gigabytes of NVIDIA's libraries, which only their GPUs need.
 CPU_TORCH ?= https://download.pytorch.org/whl/cpu
+TOO_OLD := zsl needs Python 3.11 or later. Install one, and name it if need be: PYTHON=python3.13
+CHECK_PYTHON := $(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("$(TOO_OLD)")'
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
 
 .PHONY: book pages test lint notebook lab data results verify bench install clean
@@ -59,8 +61,9 @@ install: $(INSTALLED)
 clean:
 	rm -rf _build tests/notebooks
 
+# Without Debian's python3-venv, a first attempt leaves an environment that has no pip.
 $(VENV)/.installed: pyproject.toml
-	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
+	@$(RUN) pip --version >/dev/null 2>&1 || { $(CHECK_PYTHON) && $(PYTHON) -m venv $(VENV); }
 ifeq ($(shell uname)$(shell command -v nvidia-smi),Linux)
 	$(PIP) --no-deps --no-index torch 2>/dev/null || $(PIP) --no-deps --index-url $(CPU_TORCH) torch \
 		|| echo "No CPU build of torch was found; taking PyPI's, which is far larger."
