@@ -1,1 +1,1 @@
-"""What makes the book's pages: the build, the theme, tables and figures."""
+"""The code that makes the book's pages: the build, the theme, tables and figures."""

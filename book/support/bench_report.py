@@ -16,8 +16,9 @@ from book.support.tables import Table
 from book.support.theme import WIDTH, plain
 
 _HEADINGS = {"method": "job", "variant": "case"}
-#: The sweeps of the scaling job, by what they vary, and the sizes that each starts from.
+#: What each sweep of the scaling job varies, unless that is the number of images.
 _VARIED = {"features": "features", "candidates": "candidate classes"}
+#: The size that each sweep holds fixed, as the legend names it.
 _SHAPES = {
     "like AWA2": "40 seen classes",
     "features": "40 seen classes",
@@ -31,7 +32,7 @@ def timings() -> pd.DataFrame:
     """Return a row for each recorded case: its job, both times, their ratio and its check."""
     rows, columns = recorded("benchmark"), ["baseline seconds", "seconds", "ratio"]
     wide = rows.pivot_table("value", list(_HEADINGS), "metric", sort=False).reindex(columns=columns)
-    # That baseline is handed the image already embedded, which is nearly the whole job.
+    # This job's baseline is given the image already embedded, so it is no fair comparison.
     wide.loc[wide.index.isin(["One prediction"], level=0), ["baseline seconds", "ratio"]] = None
     notes = provenance("benchmark").reindex(columns=[*_HEADINGS, "agreement"])
     wide = wide.join(notes.set_index(list(_HEADINGS))).reset_index().rename(columns=_HEADINGS)
@@ -66,7 +67,7 @@ def headline(cases: pd.DataFrame) -> str:
 
 
 def jobs(cases: pd.DataFrame, described: Mapping[str, str]) -> str:
-    """List the ratios of each job that is described, or recorded beside a baseline."""
+    """List the speed-up of each job that is in ``described`` or was timed against a baseline."""
     compared, lines = cases.dropna(subset="ratio"), []
     for name in dict.fromkeys([*described, *compared["job"]]):
         ratios = select(compared, job=name)["ratio"]
@@ -134,7 +135,7 @@ def growth_plot(sizes: pd.DataFrame) -> Figure:
 
 
 def growth(sizes: pd.DataFrame) -> str:
-    """Describe the largest run of two sweeps over images."""
+    """Describe the largest run in each of two sweeps over the number of images."""
     lines = []
     for sweep, width in ("like AWA2", "2,048"), ("512 features", "512"):
         runs = select(sizes, variant=sweep).pivot_table("value", "x", "metric")

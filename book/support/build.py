@@ -99,7 +99,7 @@ def _run(page: str, out: Path, reuse: bool) -> str | None:
 
 
 def _render(out: Path, only: list[str] | None, parameters: dict[str, Any] | None = None) -> None:
-    """Run Jupyter Book, on all pages or ``only`` some. It finds the notebooks already executed."""
+    """Run Jupyter Book on all pages, or ``only`` some. It reuses the executed notebooks."""
     build = out.resolve() / "_build"
     for stale in (build / "html", build / ".doctrees"):
         shutil.rmtree(stale, ignore_errors=True)

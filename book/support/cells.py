@@ -24,7 +24,7 @@ def is_number(cell: str) -> bool:
 
 
 def numbers_apart(frame: pd.DataFrame) -> pd.DataFrame:
-    """Give a printed table one row of headings, and each number in its cells a column.
+    """Flatten a printed table for download: one row of headings, and one number in each cell.
 
     ``1.7 [0.3, 3.0]`` under ``gain`` becomes the columns ``gain``, ``gain low`` and ``gain high``.
     """

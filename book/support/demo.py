@@ -1,4 +1,4 @@
-"""The guide's stand-ins for a reader's own files and terminal."""
+"""Make example files for the guide, and run its commands on them."""
 
 import shlex
 import warnings
@@ -19,7 +19,7 @@ from zsl.protocol.splits import rank_within_class
 
 _N_KNOWN_CLASSES, _N_NEW_CLASSES, _N_NEW_PICTURES = 30, 6, 8
 _BLANK_SHARE = 0.04
-#: A cell lists a second value if that is more than this share as common as the first.
+#: A cell also lists the second commonest value, if its frequency exceeds this share of the first's.
 _COMMON = 0.6
 
 
@@ -48,7 +48,7 @@ def _commonest(shares: pd.Series) -> str:
 
 
 class Project:
-    """A temporary folder with the files that the guide lists, and a terminal in it.
+    """A temporary folder that holds the guide's files, and in which its commands run.
 
     Without an ``encoder``, features are taken from the data set, and `zsl extract` is not run.
     """
@@ -123,7 +123,7 @@ class Project:
             display_html(f'<pre class="printed tex2jax_ignore">{escape(text)}</pre>', raw=True)
 
     def answers(self) -> pd.DataFrame:
-        """Read ``answers.csv``, and add each picture's true class and a mark."""
+        """Read ``answers.csv``, and add each picture's true class and whether it was found."""
         answers = pd.read_csv(
             self.folder / "answers.csv", dtype={"prediction": str}, keep_default_na=False
         )

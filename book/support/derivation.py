@@ -10,7 +10,10 @@ from zsl.protocol.dataset import Dataset
 
 
 class Problem(NamedTuple):
-    """Samples in columns: X (d, n), P (k, c) and y (n,) for sources, and the same for targets."""
+    """The source classes' features X (d, n), prototypes P (k, c) and labels y (n,).
+
+    Samples are in columns, as in the paper. The fields that end in _t are for the target classes.
+    """
 
     X: np.ndarray
     P: np.ndarray
@@ -21,9 +24,10 @@ class Problem(NamedTuple):
 
 
 def in_columns(data: Dataset, n_features: int, n_attributes: int | None = None) -> Problem:
-    """Centre on the sources, keep their leading principal components, and give unit length.
+    """Reduce ``data`` to a small problem, whose vectors are centred and have unit length.
 
-    With ``n_attributes``, only that many attributes are kept: those that vary most over sources.
+    The features keep their leading principal components and, with ``n_attributes``, the prototypes
+    keep the attributes that vary most. Only the source classes decide these and the centres.
     """
     source, target = (data.X[rows].astype(np.float64) for rows in (data.trainval, data.test_unseen))
     mean = source.mean(axis=0)

@@ -1,4 +1,4 @@
-"""A data set with readable names, and with its pictures where they are at hand."""
+"""A data set with readable class names, and with its pictures where they are available."""
 
 import re
 from functools import cached_property
@@ -37,7 +37,7 @@ class Examples:
         return np.array([class_name(name) for name in self.data.prototypes.index])
 
     def typical_row(self, label: int) -> int:
-        """Return the row of a class's picture whose features are nearest to their mean."""
+        """Return the row of the picture whose features are nearest to the mean of its class."""
         rows = np.intersect1d(self.pictured, np.flatnonzero(self.data.y == label))
         X = self.data.X[rows]
         return int(rows[np.linalg.norm(X - X.mean(axis=0), axis=1).argmin()])

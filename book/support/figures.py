@@ -23,7 +23,7 @@ def literal(text: object) -> str:
 def panels(
     rows: pd.DataFrame, x: str, y: str, per_row: int = 2, height: float = 2.3, **shared: Any
 ) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
-    """Make one titled panel for each feature set and kind of number, and pair it with its rows."""
+    """Make a panel for each feature set and kind of number. Return each with the rows to draw."""
     groups = list(labelled(without_repeats(rows)).groupby("source", sort=False))
     per_row = min(per_row, len(groups))
     n_rows = -(-len(groups) // per_row)
@@ -42,7 +42,7 @@ def panels(
 
 
 def one_legend(figure: Figure, n_columns: int = 4, size: int = 10) -> None:
-    """Replace the panels' axis labels and legends, which seaborn repeats, by one legend on top."""
+    """Remove the axis labels and legend that seaborn gives each panel, and add one legend."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, names = axes.get_legend_handles_labels()

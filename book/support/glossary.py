@@ -1,6 +1,6 @@
 """A Sphinx extension that links each term of the glossary at its first use on a page.
 
-An entry's heading lists its terms, between commas. A term such as ``code (encoder)`` has an
+Commas separate the terms in an entry's heading. A term such as ``code (encoder)`` has an
 everyday meaning too, so it is linked only in a paragraph that also contains the word in brackets.
 """
 
@@ -19,7 +19,7 @@ _NOT_PROSE = (
 
 @dataclass(frozen=True)
 class Term:
-    """One term of the entry at ``anchor``, and the word that its paragraph must have, if any."""
+    """A term of the entry at ``anchor``. It is linked only in a paragraph that has ``context``."""
 
     words: str
     context: str
@@ -43,7 +43,7 @@ def terms(glossary: nodes.Element) -> list[Term]:
 
 
 def link_first_uses(page: nodes.Element, known: list[Term], address: str) -> None:
-    """Link one use of each entry, the first in the prose, to the glossary at ``address``."""
+    """Link the first use of each entry in the page's prose to the glossary at ``address``."""
     for paragraph in list(page.findall(nodes.paragraph)):
         whole = paragraph.astext().lower()
         texts = [text for text in paragraph.findall(nodes.Text) if _is_prose(text)]

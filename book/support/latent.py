@@ -1,4 +1,4 @@
-"""A small trained SADLE, opened up so that a derivation can be checked against it."""
+"""A small trained SADLE, with its weights and losses exposed for checking a derivation."""
 
 from typing import Any
 
@@ -37,7 +37,11 @@ class OpenSADLE:
         self.weights = as_tensors(self.model.weights_)
 
     def term(self, alpha: str, rows: Any = None, mates: Any = None, **settings: Any) -> Tensor:
-        """Return the package's loss that ``alpha`` weighs, on a batch: by default every image."""
+        """Return the one loss whose weight is named ``alpha``, as the package computes it.
+
+        The batch is ``rows``, by default every image. ``mates`` are the images that the
+        class-encoder must rebuild from them, by default the same ones.
+        """
         rows = torch.arange(len(self.y)) if rows is None else rows
         batch = torch.stack([rows, rows if mates is None else mates])[None]
         alone = dict.fromkeys(ALPHAS, 0.0) | {alpha: 1.0}
@@ -56,6 +60,6 @@ def gradient(loss: Tensor, of: Tensor) -> Tensor:
 
 
 def agree(first: Any, second: Any) -> bool:
-    """Compare two arrays to the precision of float32 sums. Two zeros do not count."""
+    """Compare two arrays to the precision of float32 sums. Two zero arrays fail the test."""
     first, second = (torch.as_tensor(values).detach().double() for values in (first, second))
     return bool((first - second).norm() < 1e-4 * second.norm())

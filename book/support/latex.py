@@ -9,8 +9,8 @@ import pandas as pd
 from book.support.cells import has_row_names, is_number
 from zsl.comparison import latex
 
-# Lengths are in points, for a plain article: its page is the smallest in common use. The height
-# leaves room for a caption.
+# Lengths are in points, for LaTeX's article class, whose text area is the smallest in common use.
+# The height leaves room for a caption.
 _PAGE_WIDTH, _PAGE_HEIGHT, _GAP = 345, 490, 6
 _NAMES_WIDTH, _HEADING_WIDTH = 160, 56
 # Each size of type, with its width relative to the first, and its line spacing.
@@ -49,7 +49,7 @@ def _blocks(frame: pd.DataFrame, page_width: float) -> Iterator[tuple[latex.Bloc
     name_room = min(latex.CELL_WIDTH, _NAMES_WIDTH / names.shape[1])
     name_widths = _widths(np.vstack([titles, names])).max(axis=0).clip(max=name_room) + _GAP
     widths = _widths(cells).max(axis=0).clip(max=latex.CELL_WIDTH)
-    # A heading may wrap. One that spans columns shares its least width among them.
+    # A heading may wrap. If it spans columns, they share the width that it needs.
     for level in range(heads.shape[1]):
         least = _widths(heads[:, level]).clip(max=_HEADING_WIDTH) + _GAP
         widths = np.maximum(widths, least / _over_span(heads, level, np.ones(len(heads))) - _GAP)
@@ -72,7 +72,7 @@ def _blocks(frame: pd.DataFrame, page_width: float) -> Iterator[tuple[latex.Bloc
 
 
 def _texts(rows: Iterable) -> np.ndarray:
-    """Spell a table's values, or the levels of its index, as a matrix of text."""
+    """Return a table's values, or the levels of its index, as a matrix of text."""
     levels = (row if isinstance(row, tuple | np.ndarray) else [row] for row in rows)
     return np.array([[_text(value) for value in row] for row in levels], object)
 

@@ -35,7 +35,7 @@ def _tags(cell: NotebookNode) -> list[str]:
 
 
 def _fold(cell: NotebookNode) -> None:
-    """Hide a cell's code unless it carries the argument, or is tagged ``show-input``.
+    """Fold code that only sets parameters, imports or presents, unless it has ``show-input``.
 
     A cell with the metadata ``folded="the table of times"`` shows only a button with those words.
     """
@@ -74,7 +74,7 @@ def _statements(code: str) -> list[ast.stmt]:
 
 
 def _called(line: ast.stmt) -> str:
-    """Name the function that a statement calls, or give nothing."""
+    """Return the name of the function that a statement calls, or "" if it is not a call."""
     if isinstance(line, ast.Expr) and isinstance(line.value, ast.Call):
         return ast.unparse(line.value.func)
     return ""

@@ -17,7 +17,7 @@ _PAGE_LINK = re.compile(r"\[([^\[\]]+)\]\((?:([\w./-]+)\.(?:py|md)|(?=#))(#[\w-]
 
 
 def plain_markdown(text: str, page: str, site: str | None) -> str:
-    """Convert text of ``page``. Links to pages lead to ``site``, and without one become text."""
+    """Convert text from ``page``. Its links lead to ``site``, or become text if that is None."""
 
     def link(match: re.Match[str]) -> str:
         label, file, anchor = match.groups("")

@@ -7,13 +7,16 @@ from matplotlib.gridspec import GridSpec
 from matplotlib.legend import Legend
 from matplotlib.text import Text
 
-#: In inches. At a phone's text width, a point of lettering is then a little over a pixel.
+#: In inches. When a figure this wide fills a phone's screen, one point is just over one pixel.
 NARROW_WIDTH = 4.0
 _SMALLEST_PIXELS = 9
 
 
 def restack(figure: Figure) -> bool:
-    """Put the plots in one narrow column. Return False, and change nothing, for a drawing."""
+    """Put the plots in one narrow column. Return False, with no change, unless they form a grid.
+
+    Diagrams and pictures do not count as plots.
+    """
     places = [axes.get_subplotspec() for axes in figure.axes]
     plots = all(axes.axison and not axes.images for axes in figure.axes)
     grids = {place.get_gridspec() if place else None for place in places}

@@ -28,7 +28,7 @@ _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 def read(source: Path, parameters: Mapping[str, Any] | None = None) -> NotebookNode:
     """Convert a percent-format source, with ``parameters`` written over their defaults.
 
-    Papermill would add a second parameters cell, and only warn of a misspelt name.
+    Papermill's own way would add a second parameters cell, and only warn of a misspelt name.
     """
     notebook = jupytext.read(source, fmt="py:percent")
     notebook.metadata = {"kernelspec": _KERNEL}
@@ -55,7 +55,7 @@ def parameters_cell(notebook: NotebookNode, name: str) -> NotebookNode:
 def read_small(source: Path) -> NotebookNode:
     """Convert a source with the values that its parameters cell gives as ``small={...}``.
 
-    It then runs on the built-in data, whatever other data is at hand.
+    It then runs on the built-in data, whatever other data is installed.
     """
     small = parameters_cell(read(source), source.stem).metadata.get("small", {})
     return read(source, {"dataset": "glyphs", **small})
@@ -78,7 +78,7 @@ def executed(
 ) -> NotebookNode:
     """Run a page such as ``notebooks/guide``, and keep the result under ``out``.
 
-    With ``reuse``, an earlier run serves if only prose has changed since.
+    With ``reuse``, the outputs of an earlier run are kept if only prose has changed since.
     """
     notebook, target = read(ROOT / f"{page}.py", parameters), out / EXECUTED / f"{page}.ipynb"
     notebook.metadata["inputs"] = _inputs()
@@ -148,7 +148,10 @@ def faults(notebook: NotebookNode) -> list[str]:
 
 
 def keep_outputs(notebook: NotebookNode, target: Path) -> bool:
-    """Put new prose around the outputs in ``target``, if that is a clean run of the same code."""
+    """Save ``notebook`` with the outputs in ``target``, and return True, if they are still valid.
+
+    They are valid if the same code made them from the same inputs, and finished without a fault.
+    """
     if not target.exists():
         return False
     earlier = nbformat.read(target, as_version=4)

@@ -17,7 +17,7 @@ from zsl.protocol.dataset import Dataset
 def bird_folder(root: str | Path | None = None) -> Path | None:
     """Return a folder of CUB2010's photographs, with a subfolder for each class, or None.
 
-    That is ``$ZSL_PHOTOGRAPHS``, which may hold only some of them, or what `make data` brings.
+    That is ``$ZSL_PHOTOGRAPHS``, which may hold only some of them, or what `make data` downloads.
     They belong to their photographers, so a public build gets None.
     """
     folder = Path(os.environ.get("ZSL_PHOTOGRAPHS") or data_root(root) / BIRDS.folder)
@@ -25,14 +25,14 @@ def bird_folder(root: str | Path | None = None) -> Path | None:
 
 
 def photographed_rows(root: str | Path | None = None) -> dict[int, Path]:
-    """Map rows of CUB2010's features to their photographs, for those that are at hand."""
+    """Map rows of CUB2010's features to their photographs, for those that are on disk."""
     folder = bird_folder(root)
     paths = [folder / name for name in BIRDS.names()] if folder else []
     return {row: path for row, path in enumerate(paths) if path.exists()}
 
 
 def glyph_pictures(data: Dataset, rows: Iterable[int], count: int) -> dict[str, list]:
-    """Return ``count`` pictures, spread over the faces, of each of the classes ``rows``."""
+    """Return ``count`` pictures, in varied typefaces, of each of the classes ``rows``."""
     pictures: dict[str, list] = {}
     for row in rows:
         images = as_pictures(data.X[data.y == row])

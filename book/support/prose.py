@@ -8,7 +8,7 @@ _WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", 
 
 
 def count(n: int, noun: str = "") -> str:
-    """Write a count, in words up to ten, and its noun with an s where that needs one."""
+    """Write a count, in words up to ten, followed by its noun in the singular or plural."""
     number = _WORDS[n] if n < len(_WORDS) else f"{n:,}"
     return f"{number} {noun}{'' if n == 1 else 's'}" if noun else number if n else "none"
 

@@ -19,7 +19,7 @@ _TILE = 32
 def repository() -> str | None:
     """Return the repository's address: ``$BOOK_REPOSITORY``, or the one that GitHub is building.
 
-    A build that has one is for the public. A reader's own build has none.
+    A build that has an address counts as public. A reader's own build has none.
     """
     if address := os.environ.get("BOOK_REPOSITORY"):
         return address.rstrip("/").removesuffix(".git")

@@ -20,7 +20,7 @@ NOTEBOOK_BRANCH = "notebooks"
 _SOURCES = ("zsl", "book", "notebooks", "tests", ".github")
 _ROOT_FILES = ("*.md", "*.yml", "*.toml", "*.cff", "constraints.txt", "LICENSE", "Makefile")
 
-# The extra [book] only builds pages, and would replace the kernel that Colab depends on.
+# This leaves out the extra [book], which only builds pages and would replace Colab's kernel.
 _SET_UP = """\
 # Install the book's code, unless this environment has it.
 import os

@@ -1,4 +1,4 @@
-"""The book's one look, and its figures, captions and computed sentences."""
+"""The book's visual style, and the display of its figures, captions and computed sentences."""
 
 from base64 import b64encode
 from io import BytesIO
@@ -64,7 +64,7 @@ def show(figure: Figure | sns.FacetGrid, caption: str, alt: str, stack: bool = T
 
 def _png(figure: Figure) -> bytes:
     file = BytesIO()
-    # An opaque white ground keeps dark lettering legible on a dark page.
+    # An opaque white background keeps dark lettering legible on a dark page.
     figure.savefig(file, format="png", dpi=_DPI, facecolor="white")
     return file.getvalue()
 
