@@ -31,7 +31,7 @@ from book.support.tables import Table, labelled, method_label, side_by_side
 from book.support.theme import GREY, label, say, show, use_style
 from zsl.core.linalg import unit_rows
 from zsl.core.metrics import per_class_accuracy
-from zsl.methods.transductive.soft_kmeans import anchor_weight, cosines_to_centres
+from zsl.methods.transductive.refinement import anchor_weight, cosines_to_centres
 
 use_style()
 

@@ -21,9 +21,9 @@ from matplotlib.patches import Patch
 
 import zsl
 from book.experiments.data import load
+from book.support.photographs import as_pictures
 from book.support.tables import Table, method_label
 from book.support.theme import BLUE, GREEN, ORANGE, label, plain, say, show, use_style
-from zsl.benchmarks.glyphs import as_pictures
 
 use_style()
 

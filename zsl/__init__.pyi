@@ -1,13 +1,13 @@
 from .app.encoders.extract import extract as extract
 from .app.files.features import read_features as read_features
-from .app.reports.forecast import Forecast as Forecast
-from .app.reports.forecast import forecast as forecast
 from .app.reports.predictions import Predictions as Predictions
 from .app.reports.predictions import predict as predict
 from .app.reports.reasons import explain as explain
-from .app.splitting import load_tables as load_tables
+from .app.reports.traits import Forecast as Forecast
+from .app.reports.traits import forecast as forecast
 from .app.storage import load as load
 from .app.storage import save as save
+from .app.tables.pairing import load_tables as load_tables
 from .app.tables.reading import read_classes as read_classes
 from .benchmarks import load_dataset as load_dataset
 from .comparison.compare import compare as compare

@@ -1,21 +1,11 @@
 """A method's settings: their types, their checks, and who chose their values."""
 
+import typing
 from dataclasses import dataclass, fields, is_dataclass
 from inspect import get_annotations, signature
 from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import (
-    Annotated,
-    Any,
-    ClassVar,
-    Literal,
-    Self,
-    Union,
-    dataclass_transform,
-    get_args,
-    get_origin,
-    get_type_hints,
-)
+from typing import Annotated, Any, ClassVar, Literal, Self, Union, get_args, get_origin
 
 from sklearn.base import BaseEstimator
 
@@ -30,7 +20,7 @@ _LARGEST = 3.4e38
 _WORDS = {float: "a number", int: "a whole number", bool: "True or False", str: "text"}
 
 
-@dataclass_transform(kw_only_default=True, eq_default=False)
+@typing.dataclass_transform(kw_only_default=True, eq_default=False)
 class Parameters(BaseEstimator):
     """Give each subclass an ``__init__`` whose keywords are its annotated attributes.
 
@@ -46,7 +36,7 @@ class Parameters(BaseEstimator):
         # A dataclass ignores a new default that has no annotation, so lend it the parent's.
         own = get_annotations(cls)
         if bare := redefined_settings(cls) - own.keys():
-            hints = get_type_hints(cls, include_extras=True)
+            hints = typing.get_type_hints(cls, include_extras=True)
             cls.__annotations__ = own | {name: hints[name] for name in bare}
         dataclass(cls, kw_only=True, eq=False, repr=False, init=not cls._writes_init)
 
@@ -73,7 +63,7 @@ def redefined_settings(kind: type) -> set[str]:
 
 def check_settings(model: Any, settings: dict[str, Any]) -> None:
     """Raise a ValueError that names the first setting outside its annotated type or range."""
-    hints = get_type_hints(type(model), include_extras=True)
+    hints = typing.get_type_hints(type(model), include_extras=True)
     for name, value in settings.items():
         if name in hints and not _allows(hints[name], value):
             raise ValueError(f"{name} must be {_describe(hints[name])}; got {value!r}")

@@ -23,7 +23,7 @@ from book.experiments.provenance import environment, source_hash
 from book.experiments.replay import Replay
 from book.experiments.studies import Experiment, all_experiments
 from zsl.benchmarks import SPLITS, feature_sets
-from zsl.benchmarks.semantics import pick
+from zsl.benchmarks.descriptions import pick
 
 
 def record(experiment: Experiment, lab: Lab, folder: Path = results.RESULTS) -> None:

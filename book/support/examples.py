@@ -7,8 +7,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from book.experiments.data import BIRDS, load
-from book.support.photographs import bird_folder, photographed_rows
-from zsl.benchmarks.glyphs import as_pictures
+from book.support.photographs import as_pictures, bird_folder, photographed_rows
 
 
 class Examples:

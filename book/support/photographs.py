@@ -10,8 +10,13 @@ from PIL import Image, ImageOps
 from book.experiments.recipes.cub2010 import BIRDS
 from book.support.publishing import repository
 from zsl.benchmarks import data_root
-from zsl.benchmarks.glyphs import as_pictures
+from zsl.benchmarks.glyphs import SIDE
 from zsl.protocol.dataset import Dataset
+
+
+def as_pictures(X: np.ndarray) -> np.ndarray:
+    """View rows of the glyphs' features as (..., 24, 24) pictures, with ink 1 and paper 0."""
+    return X.reshape(*X.shape[:-1], SIDE, SIDE)
 
 
 def bird_folder(root: str | Path | None = None) -> Path | None:

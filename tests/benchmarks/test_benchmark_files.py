@@ -10,7 +10,7 @@ from scipy.io import loadmat
 import zsl
 from zsl.app.tables.class_table import Classes
 from zsl.benchmarks import feature_sets
-from zsl.benchmarks.published import CLASSES, IMAGES
+from zsl.benchmarks.fetch import CLASSES, IMAGES
 from zsl.benchmarks.xlsa17 import SPLIT_FILE, find_folder
 
 ROOT = os.environ.get("ZSL_DATA")

@@ -2,7 +2,7 @@ import numpy as np
 from scipy.io import loadmat
 
 import zsl
-from zsl.benchmarks.export import write_xlsa17
+from zsl.benchmarks.xlsa17 import write_xlsa17
 
 
 def test_file_names_read_back(tmp_path):

@@ -10,12 +10,12 @@ import pytest
 import zsl
 from tests.benchmarks import official
 from tests.benchmarks.server import serving
-from zsl.benchmarks import feature_sets, published
+from zsl.benchmarks import feature_sets
 from zsl.benchmarks import fetch as fetching
 from zsl.benchmarks.fetch import fetch
 from zsl.cli import main
 
-SETS = list(published.IMAGES)
+SETS = list(fetching.IMAGES)
 
 
 def zip_up(path, top, write):
@@ -33,8 +33,8 @@ def server(tmp_path, monkeypatch):
     zip_up(host / "AwA2-base.zip", "Animals_with_Attributes2", official.write_awa_base)
     zip_up(host / "data.zip", "data", official.write_dem)
     zip_up(host / "googleNet_features.zip", "", official.write_sync)
-    monkeypatch.setattr(published, "IMAGES", dict.fromkeys(SETS, 24))
-    monkeypatch.setattr(published, "CLASSES", dict.fromkeys(SETS, 6))
+    monkeypatch.setattr(fetching, "IMAGES", dict.fromkeys(SETS, 24))
+    monkeypatch.setattr(fetching, "CLASSES", dict.fromkeys(SETS, 6))
     with serving(host, monkeypatch) as server:
         for key, archive in fetching.ARCHIVES.items():
             url = f"{server.url}/{archive.file_name}"
@@ -117,7 +117,7 @@ def test_a_failure_leaves_nothing_and_says_where_to_put_the_file(host, root, fau
 
 @pytest.mark.parametrize("name", ["xlsa17", "awa_base", "googlenet_dem", "googlenet_sync"])
 def test_files_of_other_sizes_than_the_published_are_not_installed(root, name):
-    published.CLASSES.update(dict.fromkeys(SETS, 7))
+    fetching.CLASSES.update(dict.fromkeys(SETS, 7))
     with pytest.raises(OSError, match="has 6 classes, where 7 are published"):
         fetch(name, root)
     assert not list(root.iterdir())

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import zsl
+from book.support.photographs import as_pictures
 from zsl.app.tables.class_table import Classes
 from zsl.benchmarks import SPLITS, glyphs
 
@@ -50,7 +51,7 @@ def test_a_letter_that_no_face_has_is_not_drawn(monkeypatch):
 def test_pictures_are_upright():
     data = zsl.load_dataset("glyphs")
     above, below = (
-        glyphs.as_pictures(data.X[data.y == data.prototypes.index.get_loc(letter)]).mean(axis=0)
+        as_pictures(data.X[data.y == data.prototypes.index.get_loc(letter)]).mean(axis=0)
         for letter in "ȧạ"
     )
     assert (above - below)[:8].sum() > 1 and (below - above)[-5:].sum() > 1

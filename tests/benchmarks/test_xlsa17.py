@@ -9,8 +9,8 @@ import zsl
 from tests.benchmarks import official
 from tests.benchmarks.official import column
 from zsl.app.tables.class_table import Classes
-from zsl.benchmarks import export, feature_sets
-from zsl.benchmarks.export import write_xlsa17
+from zsl.benchmarks import feature_sets, xlsa17
+from zsl.benchmarks.xlsa17 import write_xlsa17
 
 
 @pytest.fixture
@@ -163,7 +163,7 @@ def test_export_replaces_nothing_and_leaves_nothing_on_failure(own, folder, monk
     def full_disk(*_):
         raise OSError("no space")
 
-    monkeypatch.setattr(export, "_split_variables", full_disk)
+    monkeypatch.setattr(xlsa17, "_split_variables", full_disk)
     with pytest.raises(OSError, match="no space"):
         write_xlsa17(own, folder.parent / "new")
     assert list(folder.parent.iterdir()) == [folder]

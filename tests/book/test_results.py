@@ -19,7 +19,7 @@ from book.experiments.results import as_table, per_class, provenance, published,
 from book.experiments.studies import all_experiments, experiment
 from book.experiments.studies.comparison import comparison
 from book.support.tables import BLANK, Table, side_by_side
-from zsl.benchmarks.export import write_xlsa17
+from zsl.benchmarks.xlsa17 import write_xlsa17
 
 MADE_BY_BENCH = "benchmark", "scaling", "many_classes"
 

@@ -9,7 +9,8 @@ from safetensors.numpy import load_file
 from scipy.special import softmax
 
 import zsl
-from zsl.app.confidence.calibration import calibration_error, fit_sharpness
+from book.experiments.measures import calibration_error
+from zsl.app.confidence.calibration import fit_sharpness
 from zsl.core.linalg import unit_rows
 from zsl.methods.comparators.eszsl import ESZSL
 

@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 
 import zsl
-from zsl.app.confidence.calibration import calibration_error
+from book.experiments.measures import calibration_error
 from zsl.app.encoders import pretrained
 from zsl.app.files.features import Features
+from zsl.app.names.embedding import clean_name, is_code
 from zsl.app.names.fusion import Weights, fuse, names_fit
-from zsl.app.names.wording import clean_name, is_code
 from zsl.cli import main
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.linalg import unit_rows

@@ -39,6 +39,20 @@ def test_cross_val_predict_is_right_or_names_the_remedy(named, method):
     assert np.mean(np.unique(y)[found.argmax(axis=1)] == y) > 0.7
 
 
+@pytest.mark.parametrize("method", ["predict_proba", "decision_function"])
+@pytest.mark.parametrize("piped", [False, True])
+def test_cross_val_predict_needs_a_table_of_just_the_classes_in_y(named, toy, method, piped):
+    X, y, _ = named
+    model = make_pipeline(StandardScaler(), zsl.AOAC()) if piped else zsl.AOAC()
+    options = {"method": method, "cv": GroupKFold(4), "groups": y}
+    key = "aoac__prototypes" if piped else "prototypes"
+    with pytest.raises(ValueError, match=r"classes with no image: give table.loc\[np.unique"):
+        cross_val_predict(model, X, y, params={key: toy.prototypes}, **options)
+    params = {key: toy.prototypes.loc[np.unique(y)]}
+    found = cross_val_predict(model, X, y, params=params, **options)
+    assert np.mean(np.unique(y)[found.argmax(axis=1)] == y) > 0.5
+
+
 def test_true_row_numbers_of_an_unsorted_table_are_accepted(named):
     X, y, table = named
     rows = table.index.get_indexer(y)

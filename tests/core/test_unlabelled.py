@@ -10,8 +10,8 @@ import zsl
 from tests.core.test_names import vectors
 from zsl.app.encoders import pretrained
 from zsl.app.files.features import Features
-from zsl.app.names import unlabelled
-from zsl.app.names.unlabelled import balanced, evenness
+from zsl.app.names import learning
+from zsl.app.names.learning import balanced, evenness
 from zsl.cli import main
 from zsl.core.linalg import unit_rows
 
@@ -134,7 +134,7 @@ def test_a_doubtful_picture_in_the_folder_stays_doubtful(monkeypatch):
         return np.sum(chances.max(axis=1) < 0.9)
 
     usual = n_doubtful()
-    monkeypatch.setattr(unlabelled, "_SURE", 0)
+    monkeypatch.setattr(learning, "_SURE", 0)
     assert usual > n_doubtful()
 
 
@@ -173,6 +173,16 @@ def test_the_short_route(fit, folders):
     assert gain(zsl.load("model.zsl")) > 10
     assert main(["predict", "model.zsl", "all.npz", "--classes", "names.txt", "-o", "a.csv"]) == 0
     assert set(pd.read_csv("a.csv")["prediction"]) == set(NAMES)
+
+
+def test_fit_and_show_count_the_same_known_classes(fit, run):
+    write("all.npz", np.repeat(CLASSES[:7], 15), [""])
+    printed, shown = fit("all.npz"), run("show model.zsl").out
+    n_known = zsl.load("model.zsl").seen_mask().sum()
+    assert 7 <= n_known < len(NAMES)
+    assert f"{n_known} known and {len(NAMES) - n_known} new classes" in printed
+    assert f"Known classes ({n_known})" in shown
+    assert all("if it was given or guessed a picture" in text for text in (printed, shown))
 
 
 @pytest.mark.filterwarnings("ignore:these folders name no class")

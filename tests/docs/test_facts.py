@@ -8,7 +8,7 @@ from PIL import Image
 from book.experiments import agreement
 from tests.docs.markdown import ROOT, table_rows
 from zsl.app.files import cells, pictures, rows
-from zsl.benchmarks import export
+from zsl.benchmarks import xlsa17
 from zsl.core import arrays, scoring
 from zsl.methods import cadavae, kernelmeans, refinement, sse
 
@@ -58,7 +58,7 @@ def test_the_limits_are_those_of_the_code():
         scoring.MAX_BATCH_CELLS,
         cadavae.MAX_CELLS,
         sse.MAX_CELLS,
-        export.MAX_BYTES,
+        xlsa17.MAX_BYTES,
         2 * Image.MAX_IMAGE_PIXELS,
         pictures.MAX_ASPECT_RATIO,
     ]

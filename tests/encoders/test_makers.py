@@ -20,7 +20,7 @@ from zsl.app.encoders import pretrained
 from zsl.app.encoders.checkpoint import Checkpoint, is_siglip_2, why
 from zsl.app.encoders.identity import parts
 from zsl.app.encoders.pretrained import load_encoder
-from zsl.app.files.writing import write_features
+from zsl.app.files.features import write_features
 from zsl.core.linalg import unit_rows
 from zsl.disk.cache import cache_file, cache_path
 

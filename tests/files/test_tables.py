@@ -13,11 +13,10 @@ from scipy.io import savemat
 
 import zsl
 from zsl.app.files import cells
-from zsl.app.files.features import Features, read_features
-from zsl.app.files.writing import write_features, write_table
+from zsl.app.files.features import Features, read_features, write_features, write_table
+from zsl.app.names.embedding import read_descriptions
 from zsl.app.tables.pairing import read_training
 from zsl.app.tables.reading import read_classes
-from zsl.app.tables.texts import read_descriptions
 from zsl.disk.cell_text import as_text, csv_text, from_text
 
 NAMES = ["NA", "007", "Grèbe, huppé", "zebra"]

@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 import zsl
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.training import prepare
-from zsl.methods import METHODS, classifiers, method_name
+from zsl.methods import METHODS, method_name, solvers
 from zsl.methods.comparators.eszsl import sparse_codes
 
 RANKING = ("ale", "sje", "devise")
@@ -60,7 +60,7 @@ def test_rkt_is_eszsl_with_virtual_images_written_out(fit_on):
 
 
 def test_sync_mixes_one_versus_other_svms(monkeypatch):
-    monkeypatch.setattr(classifiers, "_TOLERANCE", 0)
+    monkeypatch.setattr(solvers, "_TOLERANCE", 0)
     X, y, seen, unseen = problem()
     cost = 1 / (0.01 * np.sum(X**2))
     W = LinearSVC(C=cost, fit_intercept=False, dual=False, tol=1e-10).fit(X, y).coef_
@@ -74,7 +74,7 @@ def test_sync_mixes_one_versus_other_svms(monkeypatch):
 
 @pytest.mark.parametrize("top", [2, None])
 def test_conse_mixes_prototypes_by_logistic_regression(top, monkeypatch):
-    monkeypatch.setattr(classifiers, "_TOLERANCE", 0)
+    monkeypatch.setattr(solvers, "_TOLERANCE", 0)
     X, y, seen, unseen = problem()
     oracle = LogisticRegression(C=1 / (0.001 * np.sum(X**2)), fit_intercept=False, tol=1e-10)
     p = oracle.fit(X, y).predict_proba(X)

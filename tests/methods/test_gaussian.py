@@ -14,7 +14,7 @@ from zsl.core.metrics import per_class_accuracy
 from zsl.core.training import Training
 from zsl.methods.default import prior
 from zsl.methods.default.covariance import ErrorCovariance
-from zsl.protocol.offsets import OffsetRanges
+from zsl.protocol.margins import OffsetRanges
 
 
 def world(n_classes=60, size=30, n_features=60, unexplained=0.5):

@@ -10,9 +10,9 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
 import zsl
-from zsl.methods import classifiers, sse
+from zsl.methods import solvers, sse
 from zsl.methods.comparators.conse import absorption
-from zsl.methods.comparators.projected import mixtures
+from zsl.methods.comparators.solvers import mixtures
 
 
 def fitted(name, uneven, **settings):
@@ -46,7 +46,7 @@ def simplex_codes(prototypes, seen, ridge):
 def test_dap_multiplies_the_posteriors_of_scikit_learns_classifiers(
     classifier, uneven, monkeypatch
 ):
-    monkeypatch.setattr(classifiers, "_TOLERANCE", 0)
+    monkeypatch.setattr(solvers, "_TOLERANCE", 0)
     X, y, seen, unseen = uneven
     square, expected = np.mean(np.sum(X**2, axis=1)), 0
     if classifier == "gaussian":

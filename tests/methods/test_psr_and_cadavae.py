@@ -12,7 +12,7 @@ from torch.nn.functional import cosine_similarity
 import zsl
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.training import prepare
-from zsl.methods import cadavae, classifiers
+from zsl.methods import cadavae, solvers
 
 STEPS = 10
 SMALL = {"hidden_size": 8, "batch_size": 6, "max_steps": STEPS, "learning_rate": 0.01}
@@ -94,7 +94,7 @@ def test_cadavae_trains_with_the_authors_weights_and_warm_up(uneven):
 
 
 def test_cadavae_predicts_by_logistic_regression_on_sampled_codes(uneven, monkeypatch):
-    monkeypatch.setattr(classifiers, "_TOLERANCE", 0)
+    monkeypatch.setattr(solvers, "_TOLERANCE", 0)
     monkeypatch.setattr(cadavae, "_CLASSIFIER_STEPS", 300)
     X, y, seen, unseen = uneven
     model = small(

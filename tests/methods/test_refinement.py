@@ -9,7 +9,7 @@ import zsl
 from zsl.core.linalg import unit_rows
 from zsl.core.metrics import per_class_accuracy
 from zsl.methods import copies
-from zsl.methods.transductive.soft_kmeans import anchor_weight, concentration, cosines_to_centres
+from zsl.methods.transductive.refinement import anchor_weight, concentration, cosines_to_centres
 
 
 @pytest.fixture(params=["kernelmeans", "aoac", "eszsl"])

@@ -5,8 +5,12 @@ from sklearn.base import clone
 
 import zsl
 from zsl.core.scoring import similarity
-from zsl.methods.transductive import fit_transductive, soft_alignment, soft_labels
-from zsl.methods.transductive.continuation import candidate_weights
+from zsl.methods.transductive.continuation import (
+    candidate_weights,
+    fit_transductive,
+    soft_alignment,
+    soft_labels,
+)
 from zsl.protocol.evaluate import score
 
 

@@ -6,8 +6,8 @@ import pytest
 
 import zsl
 from zsl.core.labelled import LabelledFeatures
-from zsl.protocol.content import find_copies
 from zsl.protocol.folds import deal_classes, make_folds
+from zsl.protocol.splits import find_copies
 
 
 def bursts(n_frames, jitter, n_pictures=15, width=60):

@@ -9,8 +9,8 @@ from sklearn.linear_model import Ridge
 
 import zsl
 from zsl.app.files.cells import TableNotice
-from zsl.app.tables import gaps
-from zsl.core.sources import source_names
+from zsl.app.tables.class_table import fill_gaps
+from zsl.core.classes import source_names
 
 pytestmark = pytest.mark.filterwarnings("ignore::zsl.app.files.cells.TableNotice")
 NAN = np.nan
@@ -91,7 +91,7 @@ def test_gaps_are_filled_by_ridge_regression_on_the_other_known_classes(shape):
     scores = (known - mean) / spread
     ridge = Ridge(len(known), fit_intercept=False).fit(scores[1:, 1:], scores[1:, 0])
     expected = mean[0] + spread[0] * ridge.predict(scores[:1, 1:])[0]
-    assert gaps.fill_gaps(known, known, leave_out=True)[0, 0] == pytest.approx(expected)
+    assert fill_gaps(known, known, leave_out=True)[0, 0] == pytest.approx(expected)
 
 
 def test_test_classes_inform_neither_categories_nor_gaps(study):

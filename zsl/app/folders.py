@@ -1,7 +1,6 @@
 """What a picture's folders say: its class, and whether it is kept for testing."""
 
 import re
-import warnings
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -14,7 +13,7 @@ from zsl.app.files.headings import is_special
 from zsl.app.names.embedding import text_part
 from zsl.app.tables.reading import Tidy
 from zsl.core.arrays import as_array
-from zsl.core.spelling import key, listed, positions
+from zsl.core.spelling import key, listed, positions, warn
 
 _PART = r"(.*[\W_])?({})([\W_\d].*|set)?"
 _TRAINING = re.compile(_PART.format("train(ing|val)?"), re.I)
@@ -44,8 +43,7 @@ def training_rows(ids: Sequence[str], labels: Iterable[object]) -> np.ndarray:
     left_out = np.array([any(p[: n + 1] in held_out for n in range(len(p))) for p in paths], bool)
     if held_out:
         names = " and ".join(sorted({f"{folder[-1]}/" for folder in held_out}))
-        message = f"left out the {left_out.sum():,} pictures in {names}, which are for testing"
-        warnings.warn(message, stacklevel=1)
+        warn(f"left out the {left_out.sum():,} pictures in {names}, which are for testing")
     return ~left_out
 
 
@@ -70,8 +68,7 @@ def class_labels(features: Features, y: Any, classes: Tidy) -> Any:
     folders = pd.unique(y[np.flatnonzero(is_folder)]).tolist()
     nearness, keys = 0.6 if (positions(folders, names) >= 0).any() else 0.8, [*map(key, names)]
     if places := [name for name in folders if not get_close_matches(key(name), keys, 1, nearness)]:
-        message = f"these folders name no class, so their pictures have no label: {listed(places)}"
-        warnings.warn(message, stacklevel=2)
+        warn(f"these folders name no class, so their pictures have no label: {listed(places)}")
         y = np.where(is_folder & np.isin(y, places), "", y)
     heading = classes.schema.name_column or "class"
     if not (table.shape[1] or is_special(heading) or any(y)):

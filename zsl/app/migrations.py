@@ -1,6 +1,5 @@
 """Bring what an older model file holds up to the present format, a version at a time."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from zsl.app.reader import Reader
 from zsl.app.tables.schema import Schema
 from zsl.core.classes import FittedClasses, find_rows
 from zsl.core.estimator import ZeroShotEstimator
+from zsl.core.spelling import warn
 from zsl.methods.default.kernelmeans import KernelMeans
 
 #: A model's ``settings``, the names of those that were ``tuned``, and its ``learnt`` attributes.
@@ -29,21 +29,14 @@ def _from_format_1(saved: Saved, kind: type[ZeroShotEstimator]) -> Saved:
         learnt["known_"] = {name: learnt.pop(f"{name}_") for name in kept}
         learnt["known_"] |= {"n_features": learnt.pop("n_features_in_"), "encoder": encoder}
     if issubclass(kind, KernelMeans) and "seen_embeddings_" in learnt:
-        learnt |= _without_variances(learnt)
+        # The default method then had one lift, and no variances.
+        learnt |= {"class_lift_": learnt["lift_"], "variance_cost_": 0.0}
+        learnt["seen_embeddings_"] = np.pad(learnt["seen_embeddings_"], [(0, 0), (0, 1)])
     # Format 1 does not say whether a search ran, but every search leaves an offset.
     grids = [kind.search_space] if isinstance(kind.search_space, dict) else kind.search_space
     searched = {"preprocess", "seen_offset"}.union(*grids) & settings.keys()
     tuned = sorted(searched) if settings["seen_offset"] else []
     return {"settings": settings, "tuned": tuned, "learnt": learnt}
-
-
-def _without_variances(learnt: dict[str, Any]) -> dict[str, Any]:
-    """Return what makes the default method score as in format 1: one lift, and no variances."""
-    return {
-        "class_lift_": learnt["lift_"],
-        "variance_cost_": 0.0,
-        "seen_embeddings_": np.pad(learnt["seen_embeddings_"], [(0, 0), (0, 1)]),
-    }
 
 
 def _from_format_2(saved: Saved, kind: type[ZeroShotEstimator]) -> Saved:
@@ -55,7 +48,7 @@ def _from_format_2(saved: Saved, kind: type[ZeroShotEstimator]) -> Saved:
         rows = np.array([*map(names.index, old["seen_names"])]) if names else find_rows(seen, table)
         read = {key: old[key] for key in ("feature_names", "encoder", "roles") if key in old}
         if any(part.has_text and is_siglip_2(part.name) for part in parts(old.get("encoder"))):
-            warnings.warn(_REFIT, stacklevel=1)
+            warn(_REFIT)
         reader = Reader(old["n_features"], **read, schema=old.get("description", Schema()))
         learnt |= {
             "n_features_in_": old["n_features"],

@@ -1,21 +1,23 @@
 """Turn paths, sheets and pictures into arrays for the core. `zsl.core.seam` leads here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from zsl.app.column_order import column_order
 from zsl.app.diagnosis import refuse_encoded_labels, refuse_wrong_order
-from zsl.app.encoders.applying import as_rows
+from zsl.app.encoders.extract import Pictures, extract_pictures
+from zsl.app.encoders.identity import parts
+from zsl.app.encoders.pretrained import Encoder, load_encoder, same_vectors
 from zsl.app.files.feature_tables import refuse_gaps
 from zsl.app.files.features import Features, is_unread, read_features
-from zsl.app.files.headings import FITTED
+from zsl.app.files.headings import FITTED, column_order
 from zsl.app.folders import class_labels, without_held_out
-from zsl.app.names.embedding import made_from_names, text_part, with_texts
-from zsl.app.names.wording import class_texts
+from zsl.app.names.embedding import class_texts, made_from_names, text_part, with_texts
 from zsl.app.tables import pairing
 from zsl.app.tables.candidates import conform
 from zsl.app.tables.class_table import ClassTable
@@ -53,10 +55,8 @@ class Reader:
 
     def in_order(self, X: Any, what: str = "X") -> np.ndarray:
         """Return features as an array, with their columns in the fitted order."""
-        matrix, fitted = as_matrix(X, what), self.feature_names
-        return matrix[
-            :, column_order(column_names(X), matrix.shape[1], fitted, self.n_features, what)
-        ]
+        matrix, fitted = as_matrix(X, what), (self.feature_names, self.n_features)
+        return matrix[:, column_order(column_names(X), matrix.shape[1], *fitted, what)]
 
     def texts(self, classes: Classes) -> list[str]:
         """Return what a text encoder reads for each of these classes of the fitted table."""
@@ -114,11 +114,9 @@ def read_dataset(data: Dataset) -> ClassTable:
     if data.reader and isinstance(table, pd.DataFrame) and data.reader.schema.fits(table):
         table = Tidy(table, data.reader.schema)  # a copy of a data set that has been read
     trainval = row_numbers(data.trainval, len(X), "trainval")
-    if not len(trainval):
-        raise ValueError("trainval and test_unseen each need at least one row")
     data.X, data.y, classes, data.reader = read_arguments(X, y, table, trainval)
     data.encoder = X.encoder
-    if (dual := text_part(data.encoder)) and made_from_names(classes.columns, dual):
+    if made_from_names(classes.columns, data.encoder):
         data.semantics = "names"
     return classes
 
@@ -128,10 +126,20 @@ def read_rows(model: ZeroShotEstimator, X: Any) -> np.ndarray:
     if model.fitted_classes_ is None and isinstance(X, pd.DataFrame | Features):
         return as_matrix(X, "X")  # for a fit of the model's own, which noted nothing
     reader = reader_of(model)
-    if is_unread(X):
-        X = reader.read_features(X)
-    refuse_gaps(X)
-    return reader.in_order(as_rows(X, reader.encoder, reader.n_features))
+    refuse_gaps(X := reader.read_features(X) if is_unread(X) else X)
+    is_list = isinstance(X, list | tuple | np.ndarray | pd.Series | pd.Index)
+    if isinstance(next(iter(X), None) if is_list else X, str | PathLike):
+        X = encode_like(reader.encoder, X)
+        if X.skipped and is_list:
+            raise ValueError(
+                f"cannot read {min(X.skipped.items())[1]}, so the answers would not line "
+                "up with the list; zsl.extract leaves such files out, and gives the others' ids"
+            )
+    elif isinstance(X, Features) and X.encoder and reader.encoder:
+        check_encoder("X", X.encoder, reader.encoder)
+    elif isinstance(X, pd.Series) and len(X) == reader.n_features:  # one row
+        X = X.to_frame().T
+    return reader.in_order(X.named() if isinstance(X, Features) else X)
 
 
 def read_candidates(model: ZeroShotEstimator, table: Any) -> Candidates:
@@ -145,7 +153,7 @@ def read_candidates(model: ZeroShotEstimator, table: Any) -> Candidates:
     where = str(table) if isinstance(table, str | PathLike) else "candidates"
     schema = reader.schema.with_levels(fitted.columns or [])
     read = tidy(table) if is_bare(table) else tidy_like(table, schema, fitted, reader.encoding)
-    vectors = fitted.values if part and made_from_names(fitted.columns, part) else ()
+    vectors = fitted.values if made_from_names(fitted.columns, reader.encoder) else ()
     known = dict(zip(names, texts, strict=True)), dict(zip(texts, vectors, strict=False))
     given = ClassTable.read(with_texts(read, reader.encoder, *known), where, names)
     values, matches = conform(given, fitted, schema, where)
@@ -156,9 +164,42 @@ def read_candidates(model: ZeroShotEstimator, table: Any) -> Candidates:
 def numbers(model: ZeroShotEstimator, table: Any) -> Any:
     """Return candidates as a table of numbers, which is all that a method's own code is given."""
     if isinstance(table, pd.DataFrame) and is_numeric(table) and table.notna().all(axis=None):
-        fitted = model.fitted_classes_
-        if table.shape[1] and (
-            not model.reader_ or (fitted and column_names(table) == fitted.columns)
-        ):
+        is_fitted = (fitted := model.fitted_classes_) and column_names(table) == fitted.columns
+        if table.shape[1] and (is_fitted or not model.reader_):
             return table
     return model._candidates(table).classes.table()
+
+
+def encode_like(identity: str | None, source: Any, moved_to: Sequence[str] = ()) -> Features:
+    """Encode pictures as ``identity`` records. ``moved_to`` says where each encoder now is."""
+    pictures = Pictures.of(source)
+    if not parts(identity):
+        raise ValueError(
+            f"{pictures.source} is not features, and the model records no encoder for pictures: "
+            "fit it on features from `zsl extract`"
+        )
+    return extract_pictures(pictures, _load(identity, moved_to), identity=identity)
+
+
+def check_encoder(
+    subject: str, found: str | None, fitted_on: str | None, moved_to: Sequence[str] = ()
+) -> None:
+    """Refuse features whose encoder is not the one that a model was fitted on."""
+    if moved_to:
+        _load(fitted_on, moved_to)  # so that class names can be embedded from there
+    ours, theirs = parts(found), parts(fitted_on)
+    if len(ours) != len(theirs) or not all(map(same_vectors, ours, theirs)):
+        first, second = (
+            f"the encoder {e}" if e else "an unrecorded encoder" for e in (found, fitted_on)
+        )
+        raise ValueError(
+            f"{subject} comes from {first}, but the model was fitted on features from {second}; "
+            "make both with the same one"
+        )
+
+
+def _load(identity: str | None, moved_to: Sequence[str]) -> list[Encoder]:
+    recorded = parts(identity)
+    if moved_to and len(moved_to) != len(recorded):
+        raise ValueError(f"name one encoder for each of the model's, in order: {identity}")
+    return [load_encoder(part, place) for part, place in zip_longest(recorded, moved_to)]

@@ -2,7 +2,6 @@
 
 import json
 import zlib
-from collections.abc import Iterator
 from contextlib import suppress
 from importlib.metadata import version
 from inspect import signature
@@ -16,8 +15,8 @@ from safetensors.numpy import save as serialise
 from zsl.app.confidence.calibration import Calibration
 from zsl.app.confidence.familiarity import Familiarity
 from zsl.app.confidence.measuring import settle
-from zsl.app.migrations import MIGRATIONS, RETIRED, Saved
-from zsl.app.names.evidence import NameEvidence
+from zsl.app.migrations import MIGRATIONS, RETIRED
+from zsl.app.names.fusion import NameEvidence
 from zsl.app.reader import Reader
 from zsl.app.tables.schema import Schema
 from zsl.core.classes import FittedClasses
@@ -33,19 +32,9 @@ from zsl.protocol.tuning import Tuning
 
 FORMAT_VERSION = 3
 _READABLE = [str(number) for number in range(1, FORMAT_VERSION + 1)]
-_RECORDS = {
-    kind.__name__: kind
-    for kind in (
-        Calibration,
-        Schema,
-        Familiarity,
-        FeatureMap,
-        FittedClasses,
-        NameEvidence,
-        PrototypeMap,
-        Reader,
-    )
-}
+_OF_CORE = FeatureMap, FittedClasses, PrototypeMap
+_OF_APP = Calibration, Familiarity, NameEvidence, Reader, Schema
+_RECORDS = {kind.__name__: kind for kind in (*_OF_CORE, *_OF_APP)}
 Arrays = dict[str, np.ndarray]
 
 
@@ -148,18 +137,13 @@ def load(path: str | Path, estimator: type[ZeroShotEstimator] | None = None) -> 
         raise ValueError(f"{path} is damaged: it lacks {error}") from error
     for migrate in MIGRATIONS[int(metadata["format_version"]) - 1 :]:
         saved = migrate(saved, kind)
-    return _restore(kind, f"{path}: {described['method']}", saved, described.get("given", []))
-
-
-def _restore(
-    kind: type[ZeroShotEstimator], name: str, saved: Saved, given: list[str]
-) -> ZeroShotEstimator:
-    settings, tuned, learnt = saved["settings"], saved["tuned"], saved["learnt"]
+    settings, name = saved["settings"], f"{path}: {described['method']}"
     # A researcher's own __init__ need not take the offset.
     unlisted = {"seen_offset"} - signature(kind).parameters.keys()
     model = build(kind, name, {key: settings[key] for key in settings.keys() - unlisted})
-    model.__setstate__(vars(model) | {"seen_offset": settings["seen_offset"]} | learnt)
-    model._given, model._tuned = frozenset(given), {key: settings[key] for key in tuned}
+    model.__setstate__(vars(model) | {"seen_offset": settings["seen_offset"]} | saved["learnt"])
+    model._given = frozenset(described.get("given", []))
+    model._tuned = {key: settings[key] for key in saved["tuned"]}
     return model
 
 
@@ -172,19 +156,16 @@ def _model_class(
         if estimator.__qualname__ != method.partition(":")[2]:
             raise ValueError(f"{path} holds a {method}, not a {estimator.__qualname__}")
         return estimator
-    defined = {f"{k.__module__}:{k.__qualname__}": k for k in _subclasses(ZeroShotEstimator)}
+    kinds = [ZeroShotEstimator]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    defined = {f"{kind.__module__}:{kind.__qualname__}": kind for kind in kinds}
     if method not in defined:
         raise ValueError(
             f"{path} holds a {method}, which is not part of zsl: if you trust that code, import "
             f"it first, or give the command --method {method}"
         )
     return defined[method]
-
-
-def _subclasses(kind: type[ZeroShotEstimator]) -> Iterator[type[ZeroShotEstimator]]:
-    for child in kind.__subclasses__():
-        yield child
-        yield from _subclasses(child)
 
 
 def _checksum(described: str, arrays: Arrays) -> str:

@@ -7,8 +7,8 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from zsl.benchmarks import releases, xlsa17
+from zsl.benchmarks.descriptions import source_names
 from zsl.benchmarks.glyphs import load_glyphs
-from zsl.benchmarks.semantics import source_names
 from zsl.protocol.dataset import Dataset
 
 SPLITS = ("proposed", "standard")

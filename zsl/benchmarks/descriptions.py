@@ -1,14 +1,47 @@
-"""The descriptions of classes in a split file and beside it."""
+"""Find, choose and join the tables that describe classes, in a split file and beside it."""
 
 import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from zsl.benchmarks.semantics import Sources, thresholded
+from zsl.core.spelling import suggest
 from zsl.disk.matfile import MatFile
+
+Sources = Mapping[str, Callable[[], pd.DataFrame]]
+
+
+def pick(name: str, options: Collection[str], what: str) -> str:
+    """Find ``name``, exactly or else whatever its case; the error lists the options."""
+    for option in sorted(options, key=lambda option: option != name):
+        if option.casefold() == name.casefold():
+            return option
+    remedy = f"choose from {', '.join(options)}" if options else "there is none"
+    raise ValueError(f"no {what} {name!r}{suggest(name, options)}; {remedy}")
+
+
+def source_names(semantics: str | Sequence[str]) -> list[str]:
+    """Read one name, several, or several joined by ``+`` as `Dataset.semantics` has them."""
+    joined = semantics if isinstance(semantics, str) else "+".join(semantics)
+    names = [name.strip().lower() for name in joined.split("+")]
+    if not all(names) or len(set(names)) < len(names):
+        raise ValueError(f"semantics must name one or more distinct sources; got {semantics!r}")
+    return names
+
+
+def describe(names: Sequence[str], sources: Sources, dataset: str) -> pd.DataFrame:
+    """Read the named sources and put them side by side, as columns ``source:name`` if several."""
+    tables = [sources[pick(name, sources, f"{dataset} semantics")]() for name in names]
+    prefixed = (table.add_prefix(f"{name}:") for name, table in zip(names, tables, strict=True))
+    return tables[0] if len(tables) == 1 else pd.concat(prefixed, axis=1)
+
+
+def thresholded(attributes: pd.DataFrame, seen: np.ndarray) -> pd.DataFrame:
+    """Mark the values above the mean of all that describe the ``seen`` classes."""
+    return (attributes > attributes.to_numpy()[seen].mean()).astype(float)
 
 
 def class_names(file: MatFile) -> list[str]:
@@ -72,10 +105,8 @@ def _binary(folder: Path, attributes: pd.DataFrame, seen: np.ndarray) -> pd.Data
     if path is None:
         return thresholded(attributes, seen)
     try:
-        matrix = pd.DataFrame(
-            np.loadtxt(path), _numbered_names(path.with_name("classes.txt")), attributes.columns
-        )
-        return matrix.loc[attributes.index]
+        names = _numbered_names(path.with_name("classes.txt"))
+        return pd.DataFrame(np.loadtxt(path), names, attributes.columns).loc[attributes.index]
     except (ValueError, KeyError) as error:
         raise ValueError(
             f"{path}: expected {attributes.shape[1]} numbers for each class of {folder}, in "
@@ -95,8 +126,7 @@ def _words(files: list[Path], folder: Path, classes: pd.Index) -> pd.DataFrame:
             f"{folder} has several sets of word vectors: choose semantics from {stems}"
         )
     try:
-        vectors = np.asarray_chkfinite(np.load(files[0]), np.float64)
-        return pd.DataFrame(vectors, classes)
+        return pd.DataFrame(np.asarray_chkfinite(np.load(files[0]), np.float64), classes)
     except (ValueError, TypeError, EOFError) as error:
         raise ValueError(f"{files[0]}: expected {expected}, saved by numpy.save") from error
 

@@ -1,20 +1,24 @@
-"""Download the official files into the places where `load_dataset` looks."""
+"""Download the official files, check them, and put them where `load_dataset` looks."""
 
 import hashlib
 import lzma
-import warnings
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile
 
-from zsl.benchmarks import data_root, published
+import numpy as np
+
+from zsl.benchmarks import data_root, load_dataset
+from zsl.benchmarks.descriptions import pick
 from zsl.benchmarks.download import download
-from zsl.benchmarks.semantics import pick
-from zsl.benchmarks.xlsa17 import OFFICIAL_SETS
+from zsl.benchmarks.releases import RELEASES
+from zsl.benchmarks.xlsa17 import OFFICIAL_SETS, SPLIT_FILE, origin
 from zsl.core.progress import progress
+from zsl.core.spelling import warn
 from zsl.disk.atomic import atomic_folder
+from zsl.disk.matfile import MatFile
 
 # Several times the largest archive's contents.
 MAX_UNPACKED_BYTES = 20 * 10**9
@@ -23,6 +27,38 @@ _UNUSABLE = (
     *(BadZipFile, EOFError, RuntimeError, zlib.error, lzma.LZMAError),
     *(ValueError, FileNotFoundError),
 )
+IMAGES = {"APY": 15339, "AWA1": 30475, "AWA2": 37322, "CUB": 11788, "SUN": 14340}
+CLASSES = {"APY": 32, "AWA1": 50, "AWA2": 50, "CUB": 200, "SUN": 717}
+
+
+def check_sets(folder: Path) -> None:
+    """Load each data set of the GoogLeNet release that ``folder`` is named after, or of xlsa17."""
+    choices = (folder.name, "standard") if folder.name in RELEASES else ("res101", "proposed")
+    for name in RELEASES.get(folder.name, IMAGES):
+        data = load_dataset(name, folder.parent, *choices)
+        _expect(name, len(data.X), "images", IMAGES[name])
+        _expect(name, len(data.prototypes), "classes", CLASSES[name])
+
+
+def check_standard_split(folder: Path) -> None:
+    """Check that the two parts of each standard split share out all of the set's images."""
+    parts = "trainval_loc", "test_unseen_loc"
+    for name, images in IMAGES.items():
+        if (path := folder / name / SPLIT_FILE).exists():  # no listing of the archive is published
+            file = MatFile(path, parts, origin(name))
+            rows = np.union1d(*(file.positions(part, images, "images") for part in parts))
+            _expect(f"{name}'s standard split", len(rows), "images", images)
+
+
+def check_awa_base(folder: Path) -> None:
+    """Check that AwA's binary matrix has a row for each class."""
+    matrix = np.loadtxt(folder / "predicate-matrix-binary.txt", ndmin=2)
+    _expect("AwA's matrix", len(matrix), "classes", CLASSES["AWA2"])
+
+
+def _expect(subject: str, found: int, things: str, published: int) -> None:
+    if found != published:
+        raise ValueError(f"{subject} has {found:,} {things}, where {published:,} are published")
 
 
 @dataclass(frozen=True)
@@ -50,7 +86,7 @@ ARCHIVES = {
         "https://datasets.d2.mpi-inf.mpg.de/xian/xlsa17.zip",
         "xlsa17",
         "data/CUB/res101.mat",
-        published.check_sets,
+        check_sets,
         {
             "data/AWA2/res101.mat": (
                 "sha256:3592d2002a4e2d7ea4ef19069f9c35b8ad86c5e1a43b2d30257eba7018fd6dfa"
@@ -61,26 +97,26 @@ ARCHIVES = {
         "https://datasets.d2.mpi-inf.mpg.de/xian/standard_split.zip",
         "xlsa17/standard_split",
         "CUB/att_splits.mat",
-        published.check_standard_split,
+        check_standard_split,
     ),
     "awa_base": Archive(
         "https://cvml.ista.ac.at/AwA2/AwA2-base.zip",
         "awa_base",
         "predicate-matrix-binary.txt",
-        published.check_awa_base,
+        check_awa_base,
         {"": "md5:27998437f72823d8ac314257682b57ca"},
     ),
     "googlenet_dem": Archive(
         "https://www.robots.ox.ac.uk/~lz/DEM_cvpr2017/data.zip",
         "googlenet_dem",
         "CUB_data/train_attr.mat",
-        published.check_sets,
+        check_sets,
     ),
     "googlenet_sync": Archive(
         "https://www.dropbox.com/s/7h1dta59ocdptlu/googleNet_features.zip?dl=1",
         "googlenet_sync",
         "CUB_googleNet.mat",
-        published.check_sets,
+        check_sets,
     ),
 }
 # Google Drive gives large files only to a browser.
@@ -120,17 +156,13 @@ def fetch(name: str, root: str | Path | None = None) -> Path:
     """
     name, root = pick(name.strip(), NAMES, "download"), data_root(root)
     if name == "googlenet_sae":
-        _check_by_hand(root / name)
+        missing = [file for file in SAE_FILES if not (root / name / file).is_file()]
+        if steps := "; ".join(f"save {SAE_FILES[f]} as {root / name / f}" for f in missing):
+            raise FileNotFoundError(f"{name} has no direct download; in a browser, {steps}")
+        check_sets(root / name)
     for key in NAMES[name]:
         _install(ARCHIVES[key], root)
     return root
-
-
-def _check_by_hand(folder: Path) -> None:
-    missing = [file for file in SAE_FILES if not (folder / file).is_file()]
-    if steps := "; ".join(f"save {SAE_FILES[file]} as {folder / file}" for file in missing):
-        raise FileNotFoundError(f"{folder.name} has no direct download; in a browser, {steps}")
-    published.check_sets(folder)
 
 
 def _install(archive: Archive, root: Path) -> None:
@@ -187,8 +219,7 @@ def _check(archive: Archive, zipped: Path, folder: Path) -> None:
         algorithm, _, expected = checksum.partition(":")
         with (path := folder / inner if inner else zipped).open("rb") as file:
             if hashlib.file_digest(file, algorithm).hexdigest() != expected:
-                warnings.warn(
+                warn(
                     f"{path.name} from {archive.url} does not have the checksum of earlier copies "
-                    f"({checksum}); it is kept, as the authors may have revised it",
-                    stacklevel=4,
+                    f"({checksum}); it is kept, as the authors may have revised it"
                 )

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw, ImageFont
 
-from zsl.benchmarks.semantics import describe, pick
+from zsl.benchmarks.descriptions import describe, pick
 from zsl.protocol.dataset import Dataset
-from zsl.protocol.splits import hold_out_images
+from zsl.protocol.splits import split_masks
 
 SIDE = 24
 FACES = (
@@ -49,10 +49,8 @@ def _jitter(picture: Image.Image, rng: np.random.Generator) -> bytes:
     factor, centre = complex(1 + _MAX_ZOOM * zoom, _MAX_TURN * turn), complex(SIDE, SIDE) / 2
     offset = centre - factor * centre + _MAX_SHIFT * complex(right, down)
     affine = factor.real, -factor.imag, offset.real, factor.imag, factor.real, offset.imag
-    moved = picture.transform(
-        picture.size, Image.Transform.AFFINE, affine, Image.Resampling.BILINEAR
-    )
-    return moved.tobytes()
+    bilinear = Image.Resampling.BILINEAR
+    return picture.transform(picture.size, Image.Transform.AFFINE, affine, bilinear).tobytes()
 
 
 @cache
@@ -103,30 +101,16 @@ def _held_out(seed: int) -> tuple[list[int], list[int]]:
     return chosen[::2], chosen[1::2]
 
 
-def as_pictures(X: np.ndarray) -> np.ndarray:
-    """View rows of the glyphs' features as (..., 24, 24) pictures, with ink 1 and paper 0."""
-    return X.reshape(*X.shape[:-1], SIDE, SIDE)
-
-
 def load_glyphs(features: str | None, split: str, semantics: list[str]) -> Dataset:
     """Draw the data set. The two splits hold out different letters."""
     features = pick(features or "pixels", ["pixels"], "glyphs features")
-    pixels, labels = _render()
-    X, y = np.frombuffer(pixels, np.uint8).reshape(-1, SIDE**2) / np.float32(255), np.array(labels)
+    pixels, letters = _render()
+    X, y = np.frombuffer(pixels, np.uint8).reshape(-1, SIDE**2) / np.float32(255), np.array(letters)
     sources = {"attributes": _attributes, "binary": _attributes, "words": _words}
     unseen_classes, validation_classes = _held_out(seed=int(split == "standard"))
-    unseen = np.isin(y, unseen_classes)
-    test_seen = hold_out_images(y, seed=0) & ~unseen & (split == "proposed")
-    return Dataset(
-        X,
-        y,
-        describe(semantics, sources, "glyphs"),
-        ~unseen & ~test_seen,
-        unseen,
-        test_seen,
-        np.array(validation_classes),
-        "glyphs",
-        features,
-        split,
-        "+".join(semantics),
-    )
+    trainval, unseen, test_seen = split_masks(y, unseen_classes, seed=0)
+    if split == "standard":
+        trainval, test_seen = ~unseen, np.empty(0, int)
+    parts = trainval, unseen, test_seen, np.array(validation_classes)
+    labels = "glyphs", features, split, "+".join(semantics)
+    return Dataset(X, y, describe(semantics, sources, "glyphs"), *parts, *labels)

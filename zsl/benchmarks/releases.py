@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from zsl.benchmarks.semantics import describe, pick, thresholded
+from zsl.benchmarks.descriptions import describe, pick, thresholded
 from zsl.core.linalg import unit_rows
 from zsl.disk.matfile import MatFile
 from zsl.protocol.dataset import Dataset

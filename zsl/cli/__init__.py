@@ -1,4 +1,7 @@
-"""The ``zsl`` command: arguments and printing only."""
+"""The ``zsl`` command: arguments and printing only.
+
+Each command imports what it needs when it runs, so that ``--help`` starts at once.
+"""
 
 import gc
 import io
@@ -9,10 +12,20 @@ from typing import Any
 
 import typer
 
-from zsl.cli.commands import app
+from zsl.cli.experiments import compare, evaluate, export, fetch
+from zsl.cli.own_data import extract, fit, predict, show
 
 # typer exports this class only through its subclass.
 UsageError: Any = typer.BadParameter.__base__
+app = typer.Typer(
+    help="Zero-shot learning: recognise classes that have a description but no training image.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (extract, fit, predict, show, evaluate, compare, export, fetch):
+    app.command()(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -3,17 +3,15 @@
 import sys
 import warnings
 from ast import literal_eval
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+import zsl
 from zsl.methods import METHODS, build, find_method
-
-if TYPE_CHECKING:
-    from zsl.core.estimator import ZeroShotEstimator
 
 Features = Annotated[Path, Argument(metavar="FEATURES", help="A table or file of features.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file from `zsl fit`.")]
@@ -72,10 +70,10 @@ def allow_local_imports(*methods: str) -> None:
         sys.path.append(str(Path.cwd()))
 
 
-def method_class(method: str) -> type["ZeroShotEstimator"]:
-    """Find a method, which may be in a file in the current folder."""
-    allow_local_imports(method)
-    return find_method(method)
+def load_model(path: Path, method: str | None) -> Any:
+    """Load a model, whose class may be in a file in the current folder."""
+    allow_local_imports(method or "")
+    return zsl.load(path, find_method(method) if method else None)
 
 
 def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:
@@ -94,13 +92,14 @@ def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:
     return settings
 
 
-def build_model(method: str, pairs: list[str] | None) -> tuple["ZeroShotEstimator", list[str]]:
+def build_model(method: str, pairs: list[str] | None) -> tuple[Any, list[str]]:
     """Return the model that the options ask for, and the names of its pinned settings."""
     try:
         settings = parse_settings(pairs or [])
     except ValueError as error:
         raise BadParameter(str(error), param_hint="--set") from error
-    return build(method_class(method), method, settings), list(settings)
+    allow_local_imports(method)
+    return build(find_method(method), method, settings), list(settings)
 
 
 def column_roles(pairs: list[str] | None) -> dict[str, str]:
@@ -121,12 +120,6 @@ def refuse(reason: str, **given: object) -> None:
     for name, value in given.items():
         if value is not None:
             raise BadParameter(reason, param_hint=f"--{name}")
-
-
-def check_suffix(path: Path, suffixes: Sequence[str]) -> None:
-    """Refuse an output whose name does not say which format to write."""
-    if path.suffix.lower() not in suffixes:
-        raise ValueError(f"cannot write {path}: its name must end in {', '.join(suffixes)}")
 
 
 @contextmanager

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _SHOWN = 5
 # An interval of more points than this is called rough.
 _WIDE = 40
+GUESSED = "  it had few labels or none: a class is known if it was given or guessed a picture"
 
 
 def features_line(features: "Features") -> str:
@@ -35,24 +36,22 @@ def reading_lines(features: "Features", data: "LabelledFeatures", model: Any) ->
         word: [repr(name) for name in features.roles if features.roles[name] == role]
         for role, word in words.items()
     }
-    if features.roles:
-        yield "Beside the features: " + "; ".join(
-            f"{w} {listed(n)}" for w, n in others.items() if n
-        )
+    if parts := [f"{word} {listed(names)}" for word, names in others.items() if names]:
+        yield f"Beside the features: {'; '.join(parts)}"
     assert isinstance(data.classes, ClassTable)
-    n_known, n_classes = len(data.seen), len(data.classes.index)
+    n_known, n_classes = len(model._fitted.seen), len(model._fitted.values)
     yield f"Class table: {n_known:,} known and {n_classes - n_known:,} new classes"
+    if model.name_evidence_ and model.name_evidence_.held_out:
+        yield GUESSED
     if n_missing := len(data.y) - len(data.rows):
         yield f"  {n_missing:,} pictures have no label"
-    is_embedded = (part := text_part(features.encoder)) and made_from_names(
-        data.classes.columns, part
-    )
+    is_embedded = made_from_names(data.classes.columns, features.encoder)
     lines = data.classes.schema.lines([]) if is_embedded else data.classes.lines(data.seen)
     yield from (f"  {line}" for line in lines)
     if model.name_evidence_:
         texts = "descriptions" if data.classes.schema.texts else "names"
         yield f"  the {texts} are compared with the pictures, by the encoder's text side"
-    elif part and model.use_names:
+    elif text_part(features.encoder) and model.use_names:
         yield "  the names are not used: the known classes' pictures do not match them"
 
 
@@ -93,7 +92,7 @@ def few_labels_line(n_labelled: int, probability: float, n_right: int) -> str:
 
 def forecast_lines(model: Any) -> Iterator[str]:
     """Name the new classes that are closest to each other, and the traits that matter most."""
-    from zsl.app.reports.forecast import MAX_CLASSES, forecast
+    from zsl.app.reports.traits import MAX_CLASSES, forecast
 
     n_new = len(model._fitted.values) - len(model._fitted.seen)
     if not 2 <= n_new <= MAX_CLASSES:

@@ -1,6 +1,5 @@
 """Tune and score several methods alike, over data sets and seeds."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from itertools import product
 from numbers import Integral
@@ -10,6 +9,7 @@ from typing import Any
 from zsl.benchmarks import load_dataset
 from zsl.comparison.result import Comparison, check_label
 from zsl.comparison.runs import class_splits, origin, run_all
+from zsl.core.spelling import warn
 from zsl.methods import METHODS, build, find_class, method_name
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.models import all_settings
@@ -72,10 +72,16 @@ def compare(
     """
     if splits is not None and not (isinstance(splits, Integral) and splits > 0):
         raise ValueError(f"splits must be a number of rounds, such as 4; got {splits!r}")
-    numbers = _checked_seeds(range(1 if splits else 3) if seeds is None else seeds)
+    seeds = range(1 if splits else 3) if seeds is None else seeds
+    listed = list(seeds) if isinstance(seeds, Iterable) else []
+    numbers = [int(seed) for seed in listed if isinstance(seed, Integral) and 0 <= seed < 2**32]
+    if not 0 < len(set(numbers)) == len(listed):
+        raise ValueError(f"seeds must list different whole numbers, as (0, 1, 2); got {seeds!r}")
     given = _listed(methods, "method")
     models = [build(find_class(m), m, {}) if isinstance(m, str) else m for m in given]
-    sets = [_dataset(data) for data in _listed(datasets, "data set")]
+    sets = [load_dataset(d) if isinstance(d, str) else d for d in _listed(datasets, "data set")]
+    for data in (data for data in sets if not isinstance(data, Dataset)):
+        raise ValueError(f"expected a zsl.Dataset or its name; got a {type(data).__name__}")
     if validation and not splits:
         sets = [data.validation(numbers[0]) for data in sets]
     kinds = [name if (name := method_name(m)) in METHODS else type(m).__name__ for m in models]
@@ -94,16 +100,8 @@ def compare(
         folder.mkdir(parents=True, exist_ok=True)
     runs = run_all(dict(zip(labels, models, strict=True)), plan, tune, folder or None)
     for run in (run for run in runs if "error" in run):
-        warnings.warn("{method} failed on {dataset}: {error}".format(**run), stacklevel=2)
+        warn("{method} failed on {dataset}: {error}".format(**run))
     return Comparison.of(runs, against)
-
-
-def _checked_seeds(seeds: Any) -> list[int]:
-    listed = list(seeds) if isinstance(seeds, Iterable) else []
-    whole = all(isinstance(seed, Integral) and 0 <= int(seed) < 2**32 for seed in listed)
-    if not (listed and whole and len(set(listed)) == len(listed)):
-        raise ValueError(f"seeds must list different whole numbers, as (0, 1, 2); got {seeds!r}")
-    return [int(seed) for seed in listed]
 
 
 def _listed(given: Any, kind: str) -> list[Any]:
@@ -112,12 +110,6 @@ def _listed(given: Any, kind: str) -> list[Any]:
     if listed := list(given.values() if isinstance(given, Mapping) else given):
         return listed
     raise ValueError(f"compare needs at least one {kind}")
-
-
-def _dataset(data: Any) -> Dataset:
-    if not isinstance(data, Dataset | str):
-        raise ValueError(f"expected a zsl.Dataset or its name; got a {type(data).__name__}")
-    return load_dataset(data) if isinstance(data, str) else data
 
 
 def _settings(model: Any) -> dict[str, str]:

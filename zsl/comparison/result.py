@@ -11,9 +11,8 @@ import pandas as pd
 from zsl.comparison import intervals
 from zsl.comparison.intervals import Groups, Interval
 from zsl.comparison.runs import Run
-from zsl.disk.atomic import atomic
+from zsl.disk.atomic import MARK, atomic, check_suffix
 from zsl.disk.cell_text import csv_text
-from zsl.disk.outputs import MARK
 from zsl.methods import METHODS
 
 if TYPE_CHECKING:
@@ -161,8 +160,7 @@ class Comparison:
         path : path
             Its suffix chooses the format, among csv, tex, png, svg and pdf.
         """
-        if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
-            raise ValueError(f"cannot write {path}: its name must end in {', '.join(SUFFIXES)}")
+        suffix = check_suffix(Path(path), SUFFIXES)
         with atomic(path) as draft:
             if suffix in (".csv", ".tex"):
                 draft.write_text(self.to_csv() if suffix == ".csv" else self.to_latex(), "utf-8")

@@ -2,10 +2,8 @@
 
 import json
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -17,10 +15,11 @@ from joblib import Parallel, delayed, hashing
 
 from zsl.comparison.cache_keys import model_digest
 from zsl.core.progress import progress
+from zsl.core.spelling import warn
 from zsl.disk.atomic import atomic
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.evaluate import evaluate
-from zsl.protocol.splits import class_folds, hold_out_images
+from zsl.protocol.splits import class_folds
 
 #: The plain values of one evaluation, or its "error".
 Run = dict[str, Any]
@@ -36,7 +35,7 @@ def run_all(
     digests = {label: model_digest(model) for label, model in models.items()}
     for label in (label for label, digest in digests.items() if cache and not digest):
         reason = "it uses code that is in no file, or an object that cannot be checked for changes"
-        warnings.warn(f"{label} is not cached: {reason}", stacklevel=3)
+        warn(f"{label} is not cached: {reason}")
     jobs = []
     for name, data, seeds in splits:
         # The fingerprint leaves out names, and how the data was read.
@@ -55,18 +54,9 @@ def class_splits(data: Dataset, seed: int, validation: bool) -> Iterator[Dataset
     """Yield one round of splits, in which each class is unseen once."""
     tested = [] if validation else [data.test_seen, data.test_unseen]
     rows = np.sort(np.concatenate([data.trainval, *tested]))
-    labels = data.y[rows]
-    held_back = hold_out_images(labels, seed, None if data.copies is None else data.copies[rows])
-    for number, fold in enumerate(class_folds(labels, seed)):
-        unseen = np.isin(labels, fold)
-        yield replace(
-            data,
-            trainval=rows[~unseen & ~held_back],
-            test_unseen=rows[unseen],
-            test_seen=rows[~unseen & held_back],
-            validation_classes=None,
-            split=f"round-{seed}-fold-{number}" + "-validation" * validation,
-        )
+    for number, fold in enumerate(class_folds(data.y[rows], seed)):
+        name = f"round-{seed}-fold-{number}" + "-validation" * validation
+        yield data.resplit(rows, fold, seed, name)
 
 
 def origin(data: Dataset) -> dict[str, str]:

@@ -1,16 +1,25 @@
 """Class prototypes with their names, and which of them a model has seen."""
 
-import warnings
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from numbers import Real
+from traceback import walk_stack
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from zsl.core.arrays import as_array, as_matrix, column_names, read_block
-from zsl.core.sources import source_names
-from zsl.core.spelling import positions, suggest
+from zsl.core.spelling import positions, suggest, warn
+
+# `wing: %` and CUB's `has_wing_color::blue` are headings that merely hold a colon.
+_PREFIXED = re.compile(r"([^:]*[^:\s]):([^:\s=][^=]*)(=.*)?")
+_MAX_SOURCES = 6
+_WIDE = 50
 
 
 @dataclass(frozen=True)
@@ -90,10 +99,9 @@ class Classes:
         firsts = find_rows(self.values, self.values)
         for row in np.flatnonzero(firsts != np.arange(len(firsts)))[:1]:
             first, second = self.index[[firsts[row], row]].tolist()
-            warnings.warn(
+            warn(
                 f"candidates {first!r} and {second!r} have identical descriptions; "
-                "add an attribute that tells them apart",
-                stacklevel=3,
+                "add an attribute that tells them apart"
             )
 
 
@@ -159,15 +167,23 @@ class FittedClasses:
             return np.array(found, object) if set(found) <= set(among.names) else labels
         return labels
 
-    def labels_for(self, caller: str) -> np.ndarray:
-        """Return the labels, unless the module that asks would fail on them obscurely."""
+    def checked_labels(self) -> np.ndarray:
+        """Return the labels, unless the tool of scikit-learn that asks would fail obscurely."""
         if self.labels is None:
             raise AttributeError("a model of format 1 holds no class table")
-        if caller == "sklearn.calibration" and len(self.seen) < len(self.labels):
-            raise ValueError(
-                "CalibratedClassifierCV needs images of every class, and the table has classes "
-                "with none. Use predict_proba, which is calibrated on held-out classes already"
-            )
+        for frame, _ in islice(walk_stack(sys._getframe(2)), 3):  # a Pipeline may pass the ask on
+            caller = frame.f_globals.get("__name__")
+            if caller == "sklearn.calibration" and len(self.seen) < len(self.labels):
+                raise ValueError(
+                    "CalibratedClassifierCV needs images of every class, and the table has classes "
+                    "with none. Use predict_proba, which is calibrated on held-out classes already"
+                )
+            is_fold = caller == "sklearn.model_selection._validation"
+            if is_fold and frame.f_locals.get("n_classes", np.inf) < len(self.labels):
+                raise ValueError(
+                    "cross_val_predict has a column only for each class in y, and the table has "
+                    "classes with no image: give table.loc[np.unique(y)], or use method='predict'"
+                )
         return pd.Index(self.labels).to_numpy()
 
 
@@ -176,3 +192,20 @@ def find_rows(values: np.ndarray, among: np.ndarray) -> np.ndarray:
     wanted, offered = (rows.astype(np.float32) + 0 for rows in (values, among))  # -0.0 becomes 0.0
     firsts = {row.tobytes(): number for number, row in reversed([*enumerate(offered)])}
     return np.array([firsts.get(row.tobytes(), -1) for row in wanted], int)
+
+
+def source_names(columns: Sequence[str]) -> list[str]:
+    """Name each column's source, or give "".
+
+    Every source counts as much as any other, so a stray heading must not become one. A source has
+    five columns, or two that make up a fifth of the table. Where more than six prefixes have that
+    many, they group traits, as in ``bill:hooked``, and only wide ones are sources.
+    """
+    matches = [_PREFIXED.fullmatch(column) if ":" in column else None for column in columns]
+    members = defaultdict(set)
+    for match in filter(None, matches):
+        members[match[1]].add(match[2])
+    sources = {s for s, m in members.items() if len(m) >= min(5, max(2, len(columns) / 5))}
+    if len(sources) > _MAX_SOURCES or len(members) > 2 * _MAX_SOURCES:
+        sources = {source for source in sources if len(members[source]) >= _WIDE}
+    return [match[1] if match and match[1] in sources else "" for match in matches]

@@ -1,7 +1,5 @@
 """The contract that every method shares: preprocess, learn, map into one space, and compare."""
 
-import sys
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from typing import Any, ClassVar, NamedTuple, Self
@@ -19,6 +17,7 @@ from zsl.core.linalg import row_lengths
 from zsl.core.metrics import per_class_accuracy
 from zsl.core.preprocess import FeatureMap, Preprocessing, PrototypeMap, scale_prototypes
 from zsl.core.scoring import best_of, in_blocks, plain_scores, similarity
+from zsl.core.spelling import warn
 from zsl.core.training import Training, prepare
 from zsl.settings import Parameters, redefined_settings
 
@@ -238,7 +237,7 @@ class ZeroShotEstimator(ClassifierMixin, Learnt, Parameters):
     ) -> Iterator[np.ndarray]:
         """Yield the scores of ``X[rows]``, a block of rows at a time."""
         prototypes = scale_prototypes(self.prototype_map_, candidates.classes.values)
-        images = map(self.feature_map_ or np.asarray, self._blocks(X, rows, len(prototypes)))
+        images = self._images(X, rows, len(prototypes))
         blocks = self._compare(images, prototypes, candidates.matches)
         if self.name_evidence_:
             raw = self._blocks(X, rows, len(prototypes))
@@ -326,8 +325,7 @@ class ZeroShotEstimator(ClassifierMixin, Learnt, Parameters):
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the images (n, m) in the space where matching happens."""
-        images = map(self.feature_map_ or np.asarray, self._blocks(self._rows(X)))
-        return np.concatenate(list(map(self.map_images, images)))
+        return np.concatenate(list(map(self.map_images, self._images(self._rows(X)))))
 
     def embed_classes(self, candidates: Any = None) -> np.ndarray:
         """Return the candidates (n_candidates, m) in the space where matching happens."""
@@ -341,7 +339,7 @@ class ZeroShotEstimator(ClassifierMixin, Learnt, Parameters):
     @property
     def classes_(self) -> np.ndarray:
         """The classes of the table given to `fit`, named as ``y`` named them, and sorted."""
-        return self._fitted.labels_for(sys._getframe(1).f_globals.get("__name__", ""))
+        return self._fitted.checked_labels()
 
     def _rows(self, X: Any) -> np.ndarray:
         X = as_array(X if is_array(X) else seam.reader().read_rows(self, X))
@@ -357,6 +355,10 @@ class ZeroShotEstimator(ClassifierMixin, Learnt, Parameters):
         rows = np.arange(len(X)) if rows is None else rows
         parts = in_blocks(rows, X.shape[1] + n_candidates, self.scores_by == "score_batch")
         return (read_block(X, part) for part in parts)
+
+    def _images(self, *block_arguments: Any) -> Iterator[np.ndarray]:
+        """Preprocess the `_blocks`."""
+        return map(self.feature_map_ or np.asarray, self._blocks(*block_arguments))
 
     def _candidates(self, table: Any) -> Candidates:
         if isinstance(table, Candidates):
@@ -387,4 +389,4 @@ class ZeroShotEstimator(ClassifierMixin, Learnt, Parameters):
         else:
             return
         if odd.mean() > 0.5:
-            warnings.warn(MOSTLY_UNFAMILIAR, stacklevel=3)
+            warn(MOSTLY_UNFAMILIAR)

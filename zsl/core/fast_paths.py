@@ -1,6 +1,7 @@
 """Shortcuts that a method may declare. Each gives the answers of separate, plain fits."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -41,7 +42,8 @@ class SharedBasis:
         ridge = min(getattr(model, self.ridge) for model in models) if self.ridge else 0
         basis = ReducedGram.of(train.gram, self.diagonal, ridge)
         rotated = copy(train)
-        rotated.means, rotated.reduced_gram = basis.rotate(train.means), basis.in_own_basis()
+        rotated.means, rotated._shared = basis.rotate(train.means), {}
+        rotated.reduced_gram = ReducedGram(basis.diagonal, basis.off_diagonal)  # T alone
         return rotated, basis.rotate(X)
 
 
@@ -98,11 +100,9 @@ class FastPaths:
             yield from self.checkpoints.learn(train, group(models, {self.checkpoints.setting}))
             return
         for model in models:
-            try:
+            with suppress(FloatingPointError):
                 model.learn(train)
-            except FloatingPointError:
-                continue
-            yield model
+                yield model
 
 
 def group(models: Sequence[Any], ignoring: Collection[str]) -> list[list[Any]]:

@@ -57,7 +57,7 @@ class LabelledFeatures:
 
     def guess_labels_or_fit(self, model: Any) -> "LabelledFeatures | None":
         """Guess any missing labels. If labels are few, fit ``model`` too, and return None."""
-        return seam.unlabelled().learn(model, self) if self.reader or self.y.min() < 0 else self
+        return seam.names().learn(model, self) if self.reader or self.y.min() < 0 else self
 
     def sample(self, size: int = 0) -> "LabelledFeatures":
         """Copy ``size`` random rows in use: by default a block of them, and at least 1,000."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from threading import Lock
 from typing import Any
@@ -119,10 +119,6 @@ class ReducedGram:
                 return cls(diagonal, np.append(off, 0), reflectors=(shifted, scales))
         values, vectors = range_of(gram)
         return cls(values, vectors=vectors)
-
-    def in_own_basis(self) -> "ReducedGram":
-        """Return T alone: the Gram matrix of features that `rotate` has been applied to."""
-        return replace(self, vectors=None, reflectors=None)
 
     def rotate(self, rows: np.ndarray) -> np.ndarray:
         """Return ``rows @ H``."""

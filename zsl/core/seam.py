@@ -15,17 +15,10 @@ def reader() -> ModuleType:
 
 
 def names() -> ModuleType:
-    """Return the functions that add the evidence of class names to a model's scores."""
-    from zsl.app.names import weights
+    """Return the functions that weigh class names beside a model's scores, and guess labels."""
+    from zsl.app.names import learning
 
-    return weights
-
-
-def unlabelled() -> ModuleType:
-    """Return the functions that learn from class names where labels are few or missing."""
-    from zsl.app.names import unlabelled
-
-    return unlabelled
+    return learning
 
 
 def confidence() -> ModuleType:

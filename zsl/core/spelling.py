@@ -1,10 +1,13 @@
-"""How names are compared, and near misses suggested."""
+"""How names are compared, and how messages and warnings are put to the user."""
 
 import re
+import sys
 import unicodedata
+import warnings
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
+from traceback import walk_stack
 
 import numpy as np
 
@@ -56,3 +59,10 @@ def listed(items: Iterable[object], limit: int = 6, separator: str = ", ") -> st
     texts = list(map(str, items))
     rest = f"{separator}and {len(texts) - limit:,} more" if len(texts) > limit else ""
     return separator.join(texts[:limit]) + rest
+
+
+def warn(message: str, kind: type[Warning] = UserWarning) -> None:
+    """Warn from the nearest line outside zsl, however deep the call that found the cause."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))
+    outside = (n for n, name in enumerate(modules, 1) if name.partition(".")[0] != "zsl")
+    warnings.warn(message, kind, stacklevel=next(outside, 1))

@@ -121,12 +121,6 @@ class Training:
             self._shared[function, arguments] = function(self, *arguments)
         return self._shared[function, arguments]
 
-    def __copy__(self) -> "Training":
-        """Share what is computed so far, except the results of `shared`."""
-        twin = object.__new__(Training)
-        vars(twin).update(vars(self), _shared={})
-        return twin
-
 
 def prepare(model: Any, data: LabelledFeatures) -> Training:
     """Check a model's settings, and preprocess ``data`` as they ask."""

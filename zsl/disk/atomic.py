@@ -1,13 +1,18 @@
-"""Write files and folders so that they appear whole or not at all."""
+"""Write files whole or not at all, and replace none but an earlier output of the same kind."""
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from zsl.disk.cache import cache_file, checksum, open_cache
 
 _PREFIX = ".zsl-draft-"
+#: Goes into every figure's metadata, and into a comment in every page, to identify them.
+MARK = "Written by zsl-book"
 
 
 def check_output(path: Path, *inputs: Path | None) -> None:
@@ -76,3 +81,64 @@ def atomic_folder(path: str | Path) -> Iterator[Path]:
         if target.exists():
             target.rmdir()
         draft.rename(target)
+
+
+class Kind(NamedTuple):
+    """What a command writes, how to recognise such a file, and any endings that it must have."""
+
+    name: str
+    recognises: Callable[[Path], bool]
+    suffixes: Sequence[str] = ()
+
+
+def check_suffix(path: Path, suffixes: Sequence[str]) -> str:
+    """Return the format that an output's name asks for."""
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise ValueError(f"cannot write {path}: its name must end in {', '.join(suffixes)}")
+    return path.suffix.lower()
+
+
+def claim_output(path: Path | None, kind: Kind, force: bool, *inputs: Path | None) -> None:
+    """Refuse, before any work is done, an output that would destroy an input or another file."""
+    if path is None:
+        return
+    check_suffix(path, kind.suffixes)
+    check_output(path, *inputs)
+    if force or not path.exists() or not path.stat().st_size:
+        return
+    with suppress(ValueError):
+        if kind.recognises(path):
+            return
+    raise FileExistsError(
+        f"{path} exists, and is not {kind.name} that zsl wrote: choose another name, or "
+        "replace it with --force"
+    )
+
+
+def note_written(path: Path) -> None:
+    """Remember a file's checksum for `is_unedited`. Without it, the file is merely protected."""
+    with suppress(OSError), open_cache(cache_file("outputs.sqlite")) as written:
+        written.add({checksum(path): b""})
+
+
+def is_unedited(path: Path) -> bool:
+    """Recognise a file, wherever it now is, whose very bytes were given to `note_written`."""
+    with open_cache(cache_file("outputs.sqlite")) as written:
+        return bool(written.get([checksum(path)]))
+
+
+def is_marked(path: Path) -> bool:
+    """Recognise a figure or page that holds `MARK`."""
+    return MARK.encode() in path.read_bytes()
+
+
+def _is_model(path: Path) -> bool:
+    with path.open("rb") as file:
+        # A safetensors file opens with the size of its JSON header, and the metadata comes first.
+        size, opening = int.from_bytes(file.read(8), "little"), file.read(15)
+        fits = size < path.stat().st_size
+        return opening == b'{"__metadata__"' and fits and b'"zsl_model":' in file.read(size)
+
+
+MODEL = Kind("a model", _is_model)
+FIGURE = Kind("a figure", is_marked, (".png", ".svg", ".pdf"))

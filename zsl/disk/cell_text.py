@@ -1,10 +1,8 @@
 """How text is written into a spreadsheet's cells, and read from them."""
 
 import re
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:  # `zsl --help` does without it
-    import pandas as pd
+import pandas as pd
 
 # What a spreadsheet would run, perhaps behind apostrophes; a plain signed number is harmless.
 _FORMULA = re.compile(r"'*(?![+-]\d+(\.\d+)?$)\s*[=+\-@]")
@@ -30,7 +28,7 @@ def cell_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def csv_text(table: "pd.DataFrame", header: bool = True, separator: str = ",") -> str:
+def csv_text(table: pd.DataFrame, header: bool = True, separator: str = ",") -> str:
     """Spell the columns of ``table`` as CSV in which each text stays one cell, and no formula."""
 
     def guarded(cell: object) -> object:

@@ -62,11 +62,8 @@ class MatFile(dict[str, np.ndarray]):
     def matrix(self, name: str) -> np.ndarray:
         """Return a matrix of floats, in the file's own precision."""
         values = self[name]
-        if (
-            not isinstance(values, np.ndarray)
-            or values.ndim != 2
-            or values.dtype.kind not in "fiub"
-        ):
+        is_matrix = isinstance(values, np.ndarray) and values.ndim == 2
+        if not (is_matrix and values.dtype.kind in "fiub"):
             raise self.fault(f"expected {name} to be a dense matrix of real numbers")
         return values if values.dtype.kind == "f" else values.astype(np.float64)
 

@@ -44,8 +44,8 @@ METHODS = {
     "sms": "SMS",
     "dsr": "DSR",
 }
-# These methods are in the module of a close relative.
-_HOSTS = {"rkt": "eszsl", "amp": "conse", "psr": "dem"}
+# These are in the module of a close relative.
+_HOSTS = {"rkt": "eszsl", "amp": "conse", "psr": "dem", "semantic": "network"}
 _HOSTS |= dict.fromkeys(["ale", "sje", "devise"], "ranking")
 
 

@@ -7,7 +7,6 @@ Images are rows, and every tensor has a first axis over the models that a GPU tr
 """
 
 from collections.abc import Iterator, Sequence
-from copy import copy
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -16,16 +15,14 @@ from zsl.core.estimator import Grid
 from zsl.core.fast_paths import Checkpoints, FastPaths
 from zsl.core.training import Training
 from zsl.methods.networks.by_class import ClassMeans, Labels
+from zsl.methods.networks.hardware import Hardware
 from zsl.methods.networks.layers import layer, new_layer, relu, softmax_loss, squared_lengths
-from zsl.methods.networks.network import Weights, Width, shuffled_rows
-from zsl.methods.networks.semantic import SMALL_GAIN, SemanticNetwork
+from zsl.methods.networks.network import SMALL_GAIN, SemanticNetwork, Weights, Width
 from zsl.methods.networks.stacking import nonzero_settings, stacked_runs
 from zsl.settings import Count, NonNegative
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-    from zsl.methods.networks.hardware import Hardware
 
 #: The stopping points that tuning compares.
 CHECKPOINTS = (100, 250, 500, 750, 1000, 1250, 1500)
@@ -67,7 +64,7 @@ class Objective:
     Adam adds beta R, as weight decay. `ClassMeans` estimates each mean code mu_c from the batches.
     """
 
-    def __init__(self, train: Training, stack: Sequence["SADLE"], hardware: "Hardware") -> None:
+    def __init__(self, train: Training, stack: Sequence["SADLE"], hardware: Hardware) -> None:
         self.model, self.alphas = stack[0], nonzero_settings(stack, ALPHAS, hardware)
         self.X, self.y = hardware.put(train.X), hardware.put(train.y)
         self.prototypes = self.model.stacked_prototypes(train, len(stack), hardware)
@@ -149,6 +146,7 @@ class SADLE(SemanticNetwork):
     max_steps: Count = 1000
     metric: Literal["cosine", "euclidean", "dot"] = "cosine"
 
+    decay_setting = "beta"
     search_space: ClassVar[Grid] = {
         "beta": (1e-3, 1e-4),
         "metric": ("cosine", "euclidean"),
@@ -165,18 +163,15 @@ class SADLE(SemanticNetwork):
     def batches(self, train: Training, rng: np.random.Generator, n: int) -> Iterator[np.ndarray]:
         """Yield (n, 2, batch_size) rows: images, and a random classmate of each."""
         by_class, firsts = np.argsort(train.y, kind="stable"), train.counts.cumsum() - train.counts
-        for rows in shuffled_rows(len(train.y), rng, (n, self.batch_size)):
+        for rows in super().batches(train, rng, n):
             labels = train.y[rows]
             classmates = by_class[firsts[labels] + rng.integers(train.counts[labels])]
             yield np.stack([rows, classmates], axis=1)
 
-    def loss(self, train: Training, stack: Sequence[Self], hardware: "Hardware") -> Objective:
+    def loss(self, train: Training, stack: Sequence[Self], hardware: Hardware) -> Objective:
         if not all(any(model.get_params()[name] for name in ALPHAS) for model in stack):
             raise ValueError("alpha1 to alpha4 are all 0, which leaves nothing to learn")
         return Objective(train, stack, hardware)
-
-    def decay(self) -> float:
-        return self.beta
 
     def map_images(self, X: np.ndarray) -> np.ndarray:
         """Return theta(x) of Eq. (1), which is the code h."""
@@ -185,9 +180,3 @@ class SADLE(SemanticNetwork):
     def map_classes(self, prototypes: np.ndarray) -> np.ndarray:
         """Return phi(z) of Eq. (1). An image goes to the most compatible class, by ``metric``."""
         return relu(self.project(self.weights_, self.split(prototypes, self.sources_)))
-
-    def continued(self, weights: Weights, losses: np.ndarray) -> Self:
-        """Return a copy with the weights that training on unlabelled images has led to."""
-        twin = copy(self)
-        twin.weights_, twin.loss_curve_, twin.transductive_ = dict(weights), losses, True
-        return twin

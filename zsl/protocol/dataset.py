@@ -12,7 +12,9 @@ from zsl.core import seam
 from zsl.core.arrays import as_array, as_matrix, block_length, is_array, is_complete
 from zsl.core.classes import Classes
 from zsl.core.labelled import LabelledFeatures
-from zsl.protocol.splits import class_folds, hold_out_images
+from zsl.protocol.splits import class_folds, split_masks
+
+_PARTS = "trainval", "test_unseen", "test_seen"
 
 
 @dataclass(eq=False, repr=False)
@@ -68,12 +70,8 @@ class Dataset:
     reader: Any = None  # how the class table was read, which `dataclasses.replace` passes on
 
     def __post_init__(self) -> None:
-        if (
-            is_array(self.X)
-            and is_array(self.y)
-            and is_complete(self.prototypes)
-            and not self.encoder
-        ):
+        are_arrays = is_array(self.X) and is_array(self.y) and is_complete(self.prototypes)
+        if are_arrays and not self.encoder:
             classes, self.reader = Classes.of(self.prototypes), None
         else:
             classes = seam.reader().read_dataset(self)
@@ -85,24 +83,21 @@ class Dataset:
         numbered = classes.index.equals(pd.RangeIndex(len(classes.index)))
         index = None if numbered else pd.Index(map(str, classes.index))
         self.prototypes = pd.DataFrame(classes.values, index, classes.columns)
-        for part in ("trainval", "test_unseen", "test_seen"):
+        for part in _PARTS:
             setattr(self, part, row_numbers(getattr(self, part), len(self.X), part))
         self._check_split()
 
     def _check_split(self) -> None:
-        if not len(self.trainval) or not len(self.test_unseen):
-            raise ValueError("trainval and test_unseen each need at least one row")
         for first, second in combinations(("trainval", "test_seen", "test_unseen"), 2):
             shared = np.intersect1d(getattr(self, first), getattr(self, second))
             if shared.size:
                 raise ValueError(f"row {shared[0]} is in both {first} and {second}")
-        seen, held_out = self.seen_classes, self.validation_classes
+        seen = self.seen_classes
+        held_out = seen if self.validation_classes is None else self.validation_classes
         faults = {
             "is in both trainval and test_unseen": np.intersect1d(seen, self.unseen_classes),
             "is in test_seen but not in trainval": np.setdiff1d(self.y[self.test_seen], seen),
-            "is a validation class but not in trainval": np.setdiff1d(
-                seen if held_out is None else held_out, seen
-            ),
+            "is a validation class but not in trainval": np.setdiff1d(held_out, seen),
         }
         for fault, classes in faults.items():
             if classes.size:
@@ -137,21 +132,16 @@ class Dataset:
         Dataset
             It uses no test row of this one.
         """
-        labels = self.y[self.trainval]
-        held_out = self.validation_classes
-        if held_out is None:
-            held_out = class_folds(labels, seed)[0]
-        copies = None if self.copies is None else self.copies[self.trainval]
-        unseen = np.isin(labels, held_out)
-        held_back = hold_out_images(labels, seed, copies) & ~unseen
-        return replace(
-            self,
-            trainval=self.trainval[~unseen & ~held_back],
-            test_unseen=self.trainval[unseen],
-            test_seen=self.trainval[held_back],
-            validation_classes=None,
-            split=f"{self.split}-validation",
-        )
+        if (held_out := self.validation_classes) is None:
+            held_out = class_folds(self.y[self.trainval], seed)[0]
+        return self.resplit(self.trainval, held_out, seed, f"{self.split}-validation")
+
+    def resplit(self, rows: np.ndarray, classes: np.ndarray, seed: int, name: str) -> "Dataset":
+        """Split ``rows`` afresh, with these ``classes`` unseen."""
+        copies = None if self.copies is None else self.copies[rows]
+        masks = split_masks(self.y[rows], classes, seed, copies)
+        parts = {part: rows[mask] for part, mask in zip(_PARTS, masks, strict=True)}
+        return replace(self, **parts, validation_classes=None, split=name)
 
     def fingerprint(self) -> str:
         """Hash the prototypes, the split and every row that it uses.
@@ -182,8 +172,9 @@ class Dataset:
 def row_numbers(rows: Any, n_samples: int, part: str) -> np.ndarray:
     """Check a list or a mask of rows."""
     rows = as_array([] if rows is None else rows)
-    if rows.dtype == bool and rows.shape == (n_samples,):
-        return np.flatnonzero(rows)
+    rows = np.flatnonzero(rows) if rows.dtype == bool and rows.shape == (n_samples,) else rows
+    if not rows.size and part != "test_seen":
+        raise ValueError("trainval and test_unseen each need at least one row")
     if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
         raise ValueError(f"{part} must list row numbers, or mask all {n_samples} rows")
     if rows.size and not 0 <= rows.min() <= rows.max() < n_samples:

@@ -11,13 +11,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from zsl.core.estimator import Grid, ZeroShotEstimator
-from zsl.core.metrics import (
-    beats_chance,
-    class_accuracies,
-    harmonic_mean,
-    per_class_accuracy,
-    per_image_accuracy,
-)
+from zsl.core.metrics import beats_chance, class_accuracies, harmonic_mean, per_image_accuracy
 from zsl.methods.transductive.refinement import refine
 from zsl.protocol import models
 from zsl.protocol.dataset import Dataset
@@ -98,8 +92,12 @@ def score(
     """Score a fitted model on the test rows of ``data``."""
     model = Piped(model) if isinstance(model, Pipeline) else model
     unseen, truth = data.unseen_classes, data.y[data.test_unseen]
-    predicted = unseen[_best(model, data, data.test_unseen, unseen, transductive)]
-    per_class = pd.DataFrame({"zsl": class_accuracies(truth, truth == predicted)}, unseen)
+    candidates = models.candidates_for(model, data.training(), unseen)
+    if transductive:
+        predicted = unseen[refine(model, data.X[data.test_unseen], candidates).argmax(axis=1)]
+    else:
+        predicted = unseen[models.best_candidates(model, data.X, candidates, data.test_unseen)]
+    per_class = pd.DataFrame({"zsl": (zsl := class_accuracies(truth, truth == predicted))}, unseen)
     generalised: dict[str, Any] = {}
     if len(data.test_seen):
         accuracies, generalised = _generalised(model, data, transductive)
@@ -107,7 +105,7 @@ def score(
     per_class.insert(0, "seen", ~per_class.index.isin(unseen))
     names = data.prototypes.index
     return Evaluation(
-        zsl=per_class_accuracy(truth, predicted),
+        zsl=float(zsl.mean()),
         per_image=per_image_accuracy(truth, predicted),
         per_class=per_class.set_axis(names[per_class.index].rename("class")),
         confusions=_confusions(names[truth], names[predicted]),
@@ -119,16 +117,6 @@ def score(
         beats_chance=beats_chance(truth, predicted),
         **generalised,
     )
-
-
-def _best(
-    model: Any, data: Dataset, rows: np.ndarray, classes: np.ndarray, transductive: bool
-) -> np.ndarray:
-    """Return the place in ``classes`` of each row's prediction."""
-    candidates = models.candidates_for(model, data.training(), classes)
-    if transductive:
-        return refine(model, data.X[rows], candidates).argmax(axis=1)
-    return models.best_candidates(model, data.X, candidates, rows)
 
 
 def _generalised(model: Any, data: Dataset, transductive: bool) -> tuple[pd.Series, dict[str, Any]]:
@@ -143,11 +131,10 @@ def _generalised(model: Any, data: Dataset, transductive: bool) -> tuple[pd.Seri
         blocks = models.score_chunks(model, data.X, candidates, rows)
     margins = Margins.of_blocks(blocks, truth, seen)
     if transductive or declared(model, "fast_paths"):
-        predicted = margins.predict(0)
+        right = margins.is_right(0)
     else:  # the model's own predict may not be its best score
-        predicted = models.best_candidates(model, data.X, candidates, rows)
-    tested = np.unique(truth)
-    accuracies = class_accuracies(truth, predicted == truth)
+        right = models.best_candidates(model, data.X, candidates, rows) == truth
+    tested, accuracies = np.unique(truth), class_accuracies(truth, right)
     on_seen, on_unseen = (float(accuracies[side].mean()) for side in (seen[tested], ~seen[tested]))
     offset = declared(model, "seen_offset") or 0.0
     uncalibrated = margins.accuracies(-offset)
@@ -155,16 +142,14 @@ def _generalised(model: Any, data: Dataset, transductive: bool) -> tuple[pd.Seri
         # Classes pay unequal shares, so the offset also decides among the seen ones.
         blocks = models.score_chunks(models.with_offset(model, 0.0), data.X, candidates, rows)
         uncalibrated = Margins.of_blocks(blocks, truth, seen).accuracies(0)
-    offsets, seen_curve, unseen_curve = margins.curve()
+    curve = pd.DataFrame(np.transpose(margins.curve()), columns=["offset", "seen", "unseen"])
     return pd.Series(accuracies, classes[tested]), {
         "seen": on_seen,
         "unseen": on_unseen,
         "harmonic": float(harmonic_mean(on_seen, on_unseen)),
         "uncalibrated": uncalibrated,
         "area": margins.area(),
-        "curve": pd.DataFrame(
-            {"offset": offsets + offset, "seen": seen_curve, "unseen": unseen_curve}
-        ),
+        "curve": curve.assign(offset=curve["offset"] + offset),
     }
 
 

@@ -72,8 +72,9 @@ class Evaluation:
         """Return what ``zsl evaluate --json`` prints."""
         names = ("method", "zsl", "seen", "unseen", "harmonic", "per_image", "area", "chance")
         per_class = self.per_class.astype(object).where(self.per_class.notna(), None)
+        numeric = {k: v for k, v in self.params.items() if isinstance(v, np.ndarray | np.generic)}
         return {name: getattr(self, name) for name in names} | {
-            "params": {name: _plain(value) for name, value in self.params.items()},
+            "params": self.params | {name: value.tolist() for name, value in numeric.items()},
             "transductive": self.provenance["transductive"],
             "provenance": self.provenance,
             "per_class": per_class.rename(index=str).to_dict("index"),
@@ -86,7 +87,3 @@ class Evaluation:
         if self.harmonic is not None:
             text += f", S {self.seen:.1f}, U {self.unseen:.1f}, H {self.harmonic:.1f}"
         return text
-
-
-def _plain(setting: Any) -> Any:
-    return setting.tolist() if isinstance(setting, np.ndarray | np.generic) else setting

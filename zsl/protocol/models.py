@@ -9,23 +9,13 @@ from sklearn.base import clone
 
 from zsl.core import seam
 from zsl.core.classes import Candidates, Classes, FittedClasses
-from zsl.core.estimator import Folds, Kept, ZeroShotEstimator
+from zsl.core.estimator import Kept, ZeroShotEstimator
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.scoring import best_of, plain_scores
 
-#: What a model may declare, and what holds for one that does not.
+#: What holds for a model that does not declare it, where that is not what the base class says.
 UNDECLARED: dict[str, Any] = {
-    "search_space": {},
-    "search_folds": Folds(),
-    "preprocessing": None,
-    "fast_paths": None,
-    "scores_by": None,
-    "seen_offset": None,
-    "offset_shares_": None,
-    "prototype_map_": None,
-    "name_evidence_": None,
-    "transductive_": False,
-    "predict": None,
+    **dict.fromkeys(["preprocessing", "seen_offset", "predict"]),
     "get_params": lambda deep: {},
     "check_size": lambda n_classes, n_features: None,
     "_given": frozenset(),
@@ -35,7 +25,8 @@ UNDECLARED: dict[str, Any] = {
 
 def declared(model: Any, name: str) -> Any:
     """Return one of the optional parts of the contract."""
-    return getattr(model, name, UNDECLARED[name])
+    usual = UNDECLARED[name] if name in UNDECLARED else getattr(ZeroShotEstimator, name)
+    return getattr(model, name, usual)
 
 
 def all_settings(model: Any) -> dict[str, Any]:
@@ -66,14 +57,12 @@ def with_offset(model: Any, offset: float) -> Any:
     return twin
 
 
-def fit(model: Any, data: LabelledFeatures) -> None:
+def fit(model: Any, data: LabelledFeatures) -> Any:
     """Fit on the rows in use. A ``fit`` of the model's own gets a copy, which it may overwrite."""
     if isinstance(model, ZeroShotEstimator) and not model._has_own_fit:
-        model.fit(data)
-        return
-    model.fit(
-        data.X[data.rows], data.class_labels.to_numpy()[data.y[data.rows]], data.classes.table()
-    )
+        return model.fit(data)
+    labels = data.class_labels.to_numpy()[data.y[data.rows]]
+    model.fit(data.X[data.rows], labels, data.classes.table())
     if isinstance(model, ZeroShotEstimator):  # note what it was given, and may not have passed on
         if model.fitted_classes_ is None:
             model.fitted_classes_ = FittedClasses.of(data.classes, data.class_labels, data.seen)
@@ -82,6 +71,7 @@ def fit(model: Any, data: LabelledFeatures) -> None:
             model.name_evidence_ = seam.names().weigh_names(model, data)
         model.reader_ = data.reader
         model._kept = Kept(copy(model), data.sample())
+    return model
 
 
 def candidates_for(model: Any, data: LabelledFeatures, classes: np.ndarray) -> Any:

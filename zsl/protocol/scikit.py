@@ -11,10 +11,8 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from zsl.core.arrays import as_array, is_array
-from zsl.core.classes import Classes
-from zsl.core.metrics import class_accuracies, harmonic_mean
-from zsl.protocol.content import find_copies
-from zsl.protocol.splits import class_folds, hold_out_images
+from zsl.core.metrics import harmonic_mean, per_class_accuracy
+from zsl.protocol.splits import class_folds, find_copies, split_masks
 
 
 @dataclass(frozen=True)
@@ -44,10 +42,9 @@ class ZeroShotSplit:
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         labels = np.unique(y, return_inverse=True)[1]
         copies = find_copies(as_array(X), labels, np.arange(len(y))) if is_array(X) else None
-        held_back = hold_out_images(labels, self.seed, copies)
         for classes in class_folds(labels, self.seed, self.n_splits):
-            tested = held_back | np.isin(labels, classes)
-            yield np.flatnonzero(~tested), np.flatnonzero(tested)
+            fitted = split_masks(labels, classes, self.seed, copies)[0]
+            yield np.flatnonzero(fitted), np.flatnonzero(~fitted)
 
 
 def zsl_scorer(model: Any, X: Any, y: Any) -> float:
@@ -109,15 +106,13 @@ def _scored(model: Any, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndar
 def _accuracy(scores: np.ndarray, truth: np.ndarray, rows: np.ndarray, side: str) -> float:
     if not rows.any():
         raise ValueError(f"this fold tests no image of {side} classes: use cv=zsl.ZeroShotSplit()")
-    return float(
-        class_accuracies(truth[rows], scores[rows].argmax(axis=1) == truth[rows]).mean() / 100
-    )
+    return per_class_accuracy(truth[rows], scores[rows].argmax(axis=1)) / 100
 
 
 class Piped:
     """A `Pipeline` under the contract. Its settings and declarations are its last step's."""
 
-    fast_paths = None
+    fast_paths = predict = None  # the last step's own would skip the steps before it
     pipeline: Pipeline
 
     def __init__(self, pipeline: Pipeline) -> None:
@@ -142,10 +137,5 @@ class Piped:
             self.pipeline.fit(X, y, **{f"{self.pipeline.steps[-1][0]}__prototypes": prototypes})
 
     def decision_function(self, X: np.ndarray, candidates: Any) -> np.ndarray:
-        return self.pipeline[-1].decision_function(self._transformed(X), candidates)
-
-    def predict(self, X: np.ndarray, candidates: Any) -> np.ndarray:
-        return Classes.of(candidates).index[self.decision_function(X, candidates).argmax(axis=1)]
-
-    def _transformed(self, X: np.ndarray) -> Any:
-        return self.pipeline[:-1].transform(X) if len(self.pipeline) > 1 else X
+        X = self.pipeline[:-1].transform(X) if len(self.pipeline) > 1 else X
+        return self.pipeline[-1].decision_function(X, candidates)

@@ -64,9 +64,8 @@ def list_settings(model: Any, space: Grid | list[Grid] | None, fixed: set[str]) 
         for values in product(*grid.values()):
             plain = [v.item() if isinstance(v, np.generic) else v for v in values]
             setting = dict(zip(grid, plain, strict=True))
-            settings.setdefault(
-                tuple((k, hashable(v)) for k, v in sorted(setting.items())), setting
-            )
+            key = tuple((name, hashable(value)) for name, value in sorted(setting.items()))
+            settings.setdefault(key, setting)
     return list(settings.values())
 
 

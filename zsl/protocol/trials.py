@@ -21,10 +21,8 @@ from zsl.core.progress import progress
 from zsl.core.scoring import best_of, in_blocks
 from zsl.core.training import Training, prepare
 from zsl.protocol import models
-from zsl.protocol.folds import Fold
-from zsl.protocol.held_out import HeldOut, sample
-from zsl.protocol.margins import Margins
-from zsl.protocol.offsets import OffsetRanges
+from zsl.protocol.folds import Fold, HeldOut
+from zsl.protocol.margins import Margins, OffsetRanges
 from zsl.protocol.space import Setting
 
 # Up to this many settings, scoring each in full is cheaper than refitting the winner to do so, and
@@ -64,10 +62,8 @@ class _PlainTrial:
 
     def shares(self, classes: np.ndarray) -> np.ndarray:
         """Return what each class pays for a unit of offset, which an override may rescale."""
-        matches, learnt = (
-            self.fold.fitted.seen_numbers(classes),
-            models.declared(self.model, "offset_shares_"),
-        )
+        matches = self.fold.fitted.seen_numbers(classes)
+        learnt = models.declared(self.model, "offset_shares_")
         shares = (matches >= 0) * (1.0 if learnt is None else learnt[matches])
         places = np.arange(min(50, len(self.fold.rows)))
         before = np.concatenate(list(self.scores(places, classes)))
@@ -91,21 +87,18 @@ class _FastTrial:
 
     def scores(self, places: np.ndarray, classes: np.ndarray) -> Iterator[np.ndarray]:
         data, whole_batch = self.fold.fitted, self.model.scores_by == "score_batch"
-        prototypes = self.train.shared(_scaled, tuple(classes))
+        prototypes = scale_prototypes(self.train.prototype_map, data.classes.values[classes])
         parts = in_blocks(places, self.X.shape[1] + len(classes), whole_batch)
-        return self.model._compare(
-            (take(self.X, p) for p in parts), prototypes, data.seen_numbers(classes)
-        )
+        images = (take(self.X, part) for part in parts)
+        return self.model._compare(images, prototypes, data.seen_numbers(classes))
 
     def shares(self, classes: np.ndarray) -> np.ndarray:
         return self.model._offset_shares(self.fold.fitted.seen_numbers(classes))
 
 
-def _scaled(train: Training, classes: tuple[int, ...]) -> np.ndarray:
-    return scale_prototypes(train.prototype_map, train.data.classes.values[list(classes)])
-
-
 Trial = _PlainTrial | _FastTrial
+#: Each comes with the number of its setting.
+Trials = Iterator[tuple[int, Trial]]
 
 
 def run_trials(
@@ -120,10 +113,8 @@ def run_trials(
         batches = _batches(paths, settings, -(-effective_n_jobs(None) // max(1, len(folds))))
         # Summed here, the features' sums travel with each job and no worker repeats them.
         for fold, batch in product(folds, batches if effective_n_jobs(None) > 1 else ()):
-            recipe = model.preprocessing.recipe(
-                settings[batch[0]].get("preprocess", model.preprocess)
-            )
-            fold.fitted.sums(fold.fitted.first_step(recipe))
+            setting = settings[batch[0]].get("preprocess", model.preprocess)
+            fold.fitted.sums(fold.fitted.first_step(model.preprocessing.recipe(setting)))
     jobs = list(product(range(len(folds)), batches))
     outcomes = Parallel()(
         delayed(_try_settings)(model, folds[fold], [settings[number] for number in batch])
@@ -153,7 +144,7 @@ def _try_settings(
     accuracies = np.full((len(settings), len(fold.unseen_classes)), np.nan)
     keeps_all = len(settings) <= _FEW_SETTINGS and len(fold.rows) * len(fold.classes) <= _FEW_CELLS
 
-    def run(trials: Iterator[tuple[int, Trial]]) -> dict[int, Trial]:
+    def run(trials: Trials) -> dict[int, Trial]:
         kept: dict[int, Trial] = {}
         with suppress(FloatingPointError):
             for number, trial in trials:
@@ -164,8 +155,11 @@ def _try_settings(
                     kept = {best: kept[best]}
         return kept
 
-    is_fast = models.declared(model, "fast_paths")
-    first, *others = (_fast_trials if is_fast else _plain_trials)(model, fold, settings)
+    if models.declared(model, "fast_paths"):
+        first, *others = _fast_trials(model, fold, settings)
+    else:
+        fits = (models.fit(models.configured(model, s), fold.fitted) for s in settings)
+        first, others = enumerate(_PlainTrial(fitted, fold) for fitted in fits), []
     if others:
         with one_thread(), ThreadPoolExecutor(1 + len(others)) as threads:
             kept = {n: t for part in threads.map(run, [first, *others]) for n, t in part.items()}
@@ -174,24 +168,9 @@ def _try_settings(
     return accuracies, {number: _score_in_full(trial) for number, trial in kept.items()}
 
 
-def _plain_trials(
-    model: Any, fold: Fold, settings: list[Setting]
-) -> list[Iterator[tuple[int, Trial]]]:
-    def fit(setting: Setting) -> Trial:
-        models.fit(twin := models.configured(model, setting), fold.fitted)
-        return _PlainTrial(twin, fold)
-
-    return [enumerate(map(fit, settings))]
-
-
-def _fast_trials(
-    model: Any, fold: Fold, settings: list[Setting]
-) -> list[Iterator[tuple[int, Trial]]]:
+def _fast_trials(model: Any, fold: Fold, settings: list[Setting]) -> list[Trials]:
     """Preprocess once, and return the trials of each thread."""
-    paths, twins = (
-        model.fast_paths,
-        [copy(model) for _ in settings],
-    )  # `clone` outlasts a closed form
+    paths, twins = model.fast_paths, [copy(model) for _ in settings]  # `clone` is too slow
     for twin, setting in zip(twins, settings, strict=True):
         vars(twin).update(setting)
     train, numbers = prepare(twins[0], fold.fitted), {id(t): n for n, t in enumerate(twins)}
@@ -200,7 +179,7 @@ def _fast_trials(
         # In that basis the matrices are too small for BLAS to share out, so threads share settings.
         (train, X), n_threads = paths.basis.rotate(train, twins, X), blas_threads()
 
-    def trials(batch: list[int]) -> Iterator[tuple[int, Trial]]:
+    def trials(batch: list[int]) -> Trials:
         for fitted in paths.learn_all(train, [twins[number] for number in batch]):
             yield numbers[id(fitted)], _FastTrial(copy(fitted), fold, train, X)
             fitted._forget()
@@ -210,9 +189,8 @@ def _fast_trials(
 
 def _score_in_full(trial: Trial) -> Scored:
     """Score a sample against all classes, and all rows against the fitted and held-out classes."""
-    fold, (places, sampled) = trial.fold, sample(trial.fold)
-    scores = np.concatenate(list(trial.scores(places, sampled)))
-    held_out = HeldOut.of(fold, places, sampled, scores, trial.shares(sampled))
+    fold, held_out = trial.fold, HeldOut.of(trial.fold, trial.scores)
+    held_out = replace(held_out, shares=trial.shares(held_out.classes).astype(np.float32))
     classes, shares = fold.classes, trial.shares(fold.classes)
     if not (len(fold.seen) and shares.any()):
         return Scored(held_out, None)

@@ -11,8 +11,7 @@ import pandas as pd
 from zsl.core import seam
 from zsl.core.estimator import Grid, Kept, ZeroShotEstimator
 from zsl.core.labelled import LabelledFeatures
-from zsl.protocol.folds import Fold, deal_classes, make_folds
-from zsl.protocol.held_out import HeldOut
+from zsl.protocol.folds import Fold, HeldOut, deal_classes, make_folds
 from zsl.protocol.models import all_settings, declared, fit, set_tuned
 from zsl.protocol.space import Setting, fixed_settings, list_settings, seeded, unwrapped
 from zsl.protocol.trials import best_trial, run_trials
@@ -20,7 +19,7 @@ from zsl.settings import check_settings
 
 # Folds are dealt again until this many classes have been held out, counting repeats.
 _ENOUGH_HELD_OUT = 24
-_MAX_REPEATED_FOLDS = 8
+_MAX_MORE_FOLDS = 8
 
 
 @dataclass(frozen=True)
@@ -149,17 +148,19 @@ def search(
     best = _choose(model, settings, accuracies := np.hstack(by_fold))
 
     def rerun(folds: list[Fold]) -> list[Any]:
-        return [
-            one for fold in run_trials(model, folds, [settings[best]])[1] for one in fold.values()
-        ]
+        _, scored = run_trials(model, folds, [settings[best]])
+        return [one for fold in scored for one in fold.values()]
 
     again = iter(rerun([fold for fold, own in zip(folds, kept, strict=True) if best not in own]))
     scored = [own[best] if best in own else next(again) for own in kept]
     margins: list[Any] = [one.margins for one in scored]
     offset = margins[0].join(margins).best_offset() if all(margins) else None
-    if validation_classes is None:
-        for more in _further_folds(data, groups[n_folds:], accuracies.shape[1], seed):
-            scored += rerun(more)
+    # While too few classes have been held out, score the other folds, and then new deals.
+    n_held_out, n_more, groups = accuracies.shape[1], 0, groups[n_folds:]
+    while validation_classes is None and n_held_out < _ENOUGH_HELD_OUT and n_more < _MAX_MORE_FOLDS:
+        scored += rerun(make_folds(data, groups, seed)[1]) if groups else []
+        n_held_out, n_more = n_held_out + sum(map(len, groups)), n_more + len(groups)
+        groups = deal_classes(data, seed := seed + 1)
     held_out = [one.held_out for one in scored]
     return data, by_fold, Search(held_out, offset, [part.without_new() for part in held_out])
 
@@ -175,17 +176,3 @@ def _choose(model: Any, settings: list[Setting], accuracies: np.ndarray) -> int:
     lead = accuracies[best] - accuracies[usual]
     error = lead.std(ddof=1) / np.sqrt(len(lead))
     return best if lead.mean() > preprocessing.required_lead * error else usual
-
-
-def _further_folds(
-    data: LabelledFeatures, groups: list[np.ndarray], n_held_out: int, seed: int
-) -> Iterator[list[Fold]]:
-    """While too few classes have been held out, yield the folds of ``groups``, then new deals."""
-    n_folds = 0
-    while n_held_out < _ENOUGH_HELD_OUT and n_folds < _MAX_REPEATED_FOLDS:
-        if groups:
-            yield make_folds(data, groups, seed)[1]
-        n_held_out += sum(map(len, groups))
-        n_folds += len(groups)
-        seed += 1
-        groups = deal_classes(data, seed)

@@ -16,8 +16,7 @@ from scipy.io import loadmat
 import zsl
 from book.experiments.bench.timing import ZSL, Timing, run_python
 from book.experiments.recipes.cub2010 import BIRDS
-from zsl.app.encoders.devices import choose_device
-from zsl.app.encoders.pretrained import IMAGE_ENCODER, load_encoder
+from zsl.app.encoders.pretrained import IMAGE_ENCODER, choose_device, load_encoder
 from zsl.app.files.features import read_features
 from zsl.benchmarks import data_root
 

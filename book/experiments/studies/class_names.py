@@ -9,8 +9,7 @@ from book.experiments import vision_language
 from book.experiments.data import reduced
 from book.experiments.lab import Lab, Record, measured
 from book.experiments.studies import experiment
-from zsl.app.names.embedding import embed_names, text_part
-from zsl.app.names.wording import class_texts
+from zsl.app.names.embedding import class_texts, embed_names, text_part
 from zsl.benchmarks import data_root
 from zsl.core.linalg import unit_rows
 from zsl.core.metrics import class_accuracies

@@ -17,8 +17,8 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 import zsl
 from book.experiments import strangers
 from book.experiments.lab import Lab, Record
+from book.experiments.measures import calibration_error
 from book.experiments.studies import experiment
-from zsl.app.confidence.calibration import calibration_error
 from zsl.app.confidence.measuring import estimate_known
 from zsl.app.reports.traits import Traits
 from zsl.core.arrays import evenly

@@ -17,7 +17,7 @@ from zsl.core.training import Training
 from zsl.methods import DEFAULT_METHOD
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.evaluate import score
-from zsl.protocol.offsets import OffsetRanges
+from zsl.protocol.margins import OffsetRanges
 from zsl.protocol.splits import class_folds, rank_within_class
 
 WHOLE, START = "the whole method", "the starting point"

@@ -9,7 +9,7 @@ from scipy.special import betaincinv, gammaln, ndtr, ndtri
 
 from zsl.core.linalg import squared_distances
 from zsl.core.preprocess import PrototypeMap, scale_prototypes
-from zsl.protocol.held_out import HeldOut
+from zsl.protocol.folds import HeldOut
 from zsl.protocol.trials import best_trial
 
 # Class accuracies with mean p have a variance of at most p(1 - p). A few classes can agree by luck,

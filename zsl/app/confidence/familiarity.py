@@ -46,21 +46,17 @@ class Familiarity:
         limit = expit(_limits(logit(outside))[1])
         if len(outside) in _FEW_ROWS:
             limit = outside.max()
-        return cls(_basis(unit), float(limit), usual_lengths(X))
+        lengths = _lengths(X)
+        logs = np.log(lengths[lengths > 0]) if lengths.any() else np.zeros(1)
+        low, high = map(float, np.exp(_limits(logs, np.log(_LENGTH_SLACK))))
+        low = 0.0 if np.mean(lengths == 0) > _ODDEST else low
+        return cls(_basis(unit), float(limit), (low, high))
 
     def flags(self, X: np.ndarray) -> np.ndarray:
         """Mark the rows that have an odd length, or lie unusually far outside the basis."""
         outside = _outside(X, self.basis) > self.max_outside * (1 + _ROUNDING)
         lengths = _lengths(X)
         return outside | (lengths < self.lengths[0]) | (lengths > self.lengths[1])
-
-
-def usual_lengths(X: np.ndarray) -> tuple[float, float]:
-    """Return the least and the greatest length of an ordinary row, given a sample."""
-    lengths = _lengths(X)
-    logs = np.log(lengths[lengths > 0]) if lengths.any() else np.zeros(1)
-    low, high = np.exp(_limits(logs, np.log(_LENGTH_SLACK)))
-    return (0.0 if np.mean(lengths == 0) > _ODDEST else float(low)), float(high)
 
 
 def _lengths(X: np.ndarray) -> np.ndarray:

@@ -1,24 +1,22 @@
 """Measure how far to trust a fitted model, on first use, from the training rows that it kept."""
 
-import warnings
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from zsl.app.confidence.calibration import Answers, Calibration, spread
+from zsl.app.confidence.calibration import Calibration, Weighing, spread
 from zsl.app.confidence.estimate import Estimate, from_images
 from zsl.app.confidence.estimate import estimate_accuracy as estimate_accuracy
 from zsl.app.confidence.familiarity import Familiarity
-from zsl.app.confidence.weighing import Weighing
-from zsl.app.names.weights import with_names
+from zsl.app.names.learning import with_names
 from zsl.core.arrays import chunks, evenly
 from zsl.core.estimator import Kept, ZeroShotEstimator
 from zsl.core.labelled import LabelledFeatures
+from zsl.core.spelling import warn
 from zsl.protocol import models
-from zsl.protocol.folds import Fold, deal_classes, make_folds
-from zsl.protocol.held_out import HeldOut
+from zsl.protocol.folds import Fold, HeldOut, deal_classes, make_folds
 from zsl.protocol.tuning import search
 
 _SCORED_ROWS, _SCORED_CLASSES, _USUAL_ROWS = 400, 200, 1000
@@ -34,7 +32,7 @@ def predict_proba(model: ZeroShotEstimator, X: np.ndarray, candidates: Any) -> n
     if (weighing := weighing_of(model, X, candidates)) is None:
         raise ValueError(f"this model has no probabilities: {NOT_MEASURED}")
     model._warn_if_unfamiliar(X)
-    return weighing.stated(scores)
+    return weighing.stated(scores, np.exp(weighing.log_probabilities(scores)))
 
 
 def weighing_of(model: ZeroShotEstimator, X: np.ndarray, candidates: Any) -> Weighing | None:
@@ -42,9 +40,7 @@ def weighing_of(model: ZeroShotEstimator, X: np.ndarray, candidates: Any) -> Wei
     if (measured := calibration(model)) is None:
         return None
     if not measured.held_out:
-        warnings.warn(
-            "this model's probabilities are a guess by version 0.2: fit it again", stacklevel=4
-        )
+        warn("this model's probabilities are a guess by version 0.2: fit it again")
     shift = 0.0
     if measured.offset not in (None, model.seen_offset):  # an override may rescale the offset
         ours, calibrated = (
@@ -58,9 +54,7 @@ def weighing_of(model: ZeroShotEstimator, X: np.ndarray, candidates: Any) -> Wei
 def unfamiliar(model: ZeroShotEstimator, X: np.ndarray) -> np.ndarray:
     """Do `ZeroShotEstimator.unfamiliar` on input that has been read."""
     if (usual := familiarity(model)) is None:
-        raise ValueError(
-            "this model cannot tell unfamiliar rows: fit it with `zsl fit` or zsl.tune"
-        )
+        raise ValueError("this model cannot tell unfamiliar rows: refit with `zsl fit` or zsl.tune")
     if X.shape[1] != (width := usual.basis.shape[1]):
         raise ValueError(f"X has {X.shape[1]} columns; the model was fitted on {width}")
     return np.concatenate([usual.flags(block) for _, block in chunks(X)])
@@ -105,7 +99,7 @@ def _calibrate(kept: Kept) -> Calibration:
 
 def _growth(kept: Kept, parts: list[HeldOut]) -> float:
     model, sample = models.with_offset(kept.model, 0.0), kept.sample
-    in_folds = [part.among(part.fitted) for part in parts if part.fitted[part.truth].any()]
+    in_folds = [part.among(part.fitted)[0] for part in parts if part.fitted[part.truth].any()]
     if not in_folds:
         return 1.0
     if len(sample.rows) >= _USUAL_ROWS:
@@ -121,8 +115,8 @@ def _growth(kept: Kept, parts: list[HeldOut]) -> float:
     larger = replace(whole, parts={k: v for k, v in whole.parts.items() if k != "held back"})
     sizes = np.mean([len(fold.fitted.rows) for fold in folds]), len(larger.rows), len(whole.rows)
 
-    def scored(data: LabelledFeatures, on: list[Fold]) -> list[Answers]:
-        models.fit(twin := models.configured(model, {"use_names": False}), data)
+    def scored(data: LabelledFeatures, on: list[Fold]) -> list[np.ndarray]:
+        twin = models.fit(models.configured(model, {"use_names": False}), data)
         twin.name_evidence_ = model.name_evidence_
         return [_scores(twin, data, fold.seen, fold.fitted.seen) for fold in on]
 
@@ -130,7 +124,6 @@ def _growth(kept: Kept, parts: list[HeldOut]) -> float:
     return np.clip(ratio ** (np.log(sizes[2] / sizes[0]) / np.log(sizes[1] / sizes[0])), 0.25, 2)
 
 
-def _scores(model: Any, data: LabelledFeatures, rows: np.ndarray, classes: np.ndarray) -> Answers:
+def _scores(model: Any, data: LabelledFeatures, rows: np.ndarray, classes: np.ndarray) -> Any:
     rows, candidates = evenly(rows, _SCORED_ROWS), models.candidates_for(model, data, classes)
-    blocks = model.score_chunks(data.X, candidates, rows)
-    return np.concatenate(list(blocks)), np.searchsorted(classes, data.y[rows])
+    return np.concatenate(list(model.score_chunks(data.X, candidates, rows)))

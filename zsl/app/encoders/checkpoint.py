@@ -125,10 +125,10 @@ def _file_digest(path: Path, parse_json: bool = False) -> str:
 
 @cache
 def _digest_once(path: Path, parse_json: bool, _state: tuple[int, ...]) -> str:
-    if parse_json and path.suffix == ".json":
-        content = json.loads(path.read_bytes(), object_hook=_without_bookkeeping)
-        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-    return checksum(path)
+    if not (parse_json and path.suffix == ".json"):
+        return checksum(path)
+    content = json.loads(path.read_bytes(), object_hook=_without_bookkeeping)
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def _without_bookkeeping(entries: dict[str, Any]) -> dict[str, Any]:

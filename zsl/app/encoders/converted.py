@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from zsl.app.encoders.framing import Framing
+from zsl.app.files.pictures import Framing
 from zsl.disk.atomic import atomic_folder, scratch
 from zsl.disk.cache import checksum
 

@@ -1,7 +1,6 @@
 """Keep what a user corrected in a feature file when it is extracted again."""
 
 import json
-import warnings
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 from zsl.app.encoders.identity import parts
 from zsl.app.files.features import Features, read_features
 from zsl.app.folders import folder_labels
+from zsl.core.spelling import warn
 from zsl.disk.cache import open_cache
 
 # Precision and hardware move a picture's vector by less than this share of its length.
@@ -47,9 +47,7 @@ def keep_corrections(new: Features, path: Path, cache: Path, files: dict[str, Pa
     new = _with_labels(new, old, rows)
     if not (deleted := absent & extracted):
         return new
-    warnings.warn(
-        f"left out the rows that were deleted from {path}: {len(deleted):,}", stacklevel=1
-    )
+    warn(f"left out the rows that were deleted from {path}: {len(deleted):,}")
     return new[[row for name, row in rows.items() if name not in deleted]]
 
 
@@ -57,24 +55,19 @@ def _with_labels(new: Features, old: Features, rows: dict[str, int]) -> Features
     if not (old.ids and old.labels):
         return new
     labels, kept = list(new.labels or [""] * len(new)), 0
-    digests = [[part.digest for part in parts(features.encoder)] for features in (old, new)]
-    for name, label, folder, vector in zip(
-        old.ids, old.labels, folder_labels(old.ids), old.X, strict=True
-    ):
+    is_alike = [p.digest for p in parts(old.encoder)] == [p.digest for p in parts(new.encoder)]
+    earlier = zip(old.ids, old.labels, folder_labels(old.ids), old.X, strict=True)
+    for name, label, folder, vector in earlier:
         if label in (folder, name.partition("/")[0].strip()):
             continue
-        row = rows.get(name)
-        if row is None or (digests[0] == digests[1] and _differs(new.X[row], vector)):
+        row, reach = rows.get(name), _SAME_PICTURE * np.linalg.norm(vector)
+        if row is None or (is_alike and np.linalg.norm(new.X[row] - vector) > reach):
             what = f"the label {label!r} of {name}, a picture that is gone or changed"
             raise _loses(old.source, what)
         labels[row], kept = label, kept + 1
     if kept:
-        warnings.warn(f"kept the labels that were edited in {old.source}: {kept:,}", stacklevel=1)
+        warn(f"kept the labels that were edited in {old.source}: {kept:,}")
     return replace(new, labels=labels) if kept else new
-
-
-def _differs(first: np.ndarray, second: np.ndarray) -> bool:
-    return bool(np.linalg.norm(first - second) > _SAME_PICTURE * np.linalg.norm(second))
 
 
 def _loses(path: Path, what: str) -> FileExistsError:

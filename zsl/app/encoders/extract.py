@@ -1,24 +1,32 @@
-"""Turn pictures into features, and class names or descriptions into vectors."""
+"""Turn pictures into features, decoding some while the network works on others; embed texts."""
 
 import os
-import warnings
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
+from dataclasses import replace
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from PIL import Image, UnidentifiedImageError
 
 from zsl.app.encoders.identity import join, parts
-from zsl.app.encoders.pretrained import IMAGE_ENCODER, Encoder, load_encoder
-from zsl.app.encoders.running import Unreadable, encode_files
+from zsl.app.encoders.pretrained import IMAGE_ENCODER, Encoder, choose_device, cores, load_encoder
 from zsl.app.files.features import Features
-from zsl.app.files.pictures import FORMATS, find_pictures
+from zsl.app.files.pictures import ENOUGH_PIXELS, FORMATS, Framing, find_pictures, open_picture
 from zsl.app.folders import folder_labels
-from zsl.disk.cache import open_cache
+from zsl.core.progress import progress
+from zsl.core.spelling import warn
+from zsl.disk.cache import Cache, checksum, open_cache
 
 PathLike = str | os.PathLike[str]
+# Small batches stay in a CPU's cache; only large ones fill a GPU.
+_CPU_BATCH, _GPU_BATCH = 4, 128
+_SAVE_EVERY = 16
 
 
 class Pictures(NamedTuple):
@@ -120,9 +128,9 @@ def extract_pictures(
     }
     with open_cache(cache) if cache else nullcontext() as store:
         results = [encode_files(pictures.paths, e, store, device, halved[e]) for e in encoders]
-    skipped = {n: r.reason for rs in results for n, r in enumerate(rs) if isinstance(r, Unreadable)}
+    skipped = {n: r for rs in results for n, r in enumerate(rs) if isinstance(r, Exception)}
     for row, reason in skipped.items():
-        warnings.warn(f"skipped {pictures.paths[row]}: {reason}", stacklevel=1)
+        warn(f"skipped {pictures.paths[row]}: {reason}")
     kept = [row for row in range(len(pictures.paths)) if row not in skipped]
     if not kept:
         raise ValueError(f"{pictures.source} holds no readable picture ({', '.join(FORMATS)})")
@@ -131,14 +139,9 @@ def extract_pictures(
         blocks = [b / np.linalg.norm(b, axis=1, keepdims=True).clip(1e-30) for b in blocks]
     makers = (e.part(b.shape[1], halved[e]) for e, b in zip(encoders, blocks, strict=True))
     ids, labels = ([texts[row] for row in kept] for texts in (pictures.ids, pictures.labels))
-    return Features(
-        pictures.source,
-        np.hstack(blocks),
-        ids,
-        labels if any(labels) else None,
-        encoder=identity or join(list(makers)),
-        skipped={row: pictures.ids[row] for row in skipped},
-    )
+    features = Features(pictures.source, np.hstack(blocks), ids, labels if any(labels) else None)
+    unread = {row: pictures.ids[row] for row in skipped}
+    return replace(features, encoder=identity or join(list(makers)), skipped=unread)
 
 
 def embed_texts(
@@ -155,3 +158,78 @@ def embed_texts(
 
 def _spelt(path: Path) -> str:
     return os.fsencode(path.as_posix()).decode(errors="backslashreplace")
+
+
+def encode_files(
+    paths: list[Path], encoder: Encoder, cache: Cache | None, device: str | None, bfloat16: bool
+) -> list[Any]:
+    """Return each file's vector or its error. ``cache`` knows files by content, and gains these."""
+    keys: list[Any] = list(paths)
+    if cache:
+        contents = _in_threads(lambda path: _reading(checksum, path), paths, cores())
+        keys = [f"{encoder.digest} {bfloat16} {c}" if isinstance(c, str) else c for c in contents]
+    results: dict[Any, Any] = {key: key for key in keys if isinstance(key, Exception)}
+    kept = cache.get(key for key in keys if key not in results) if cache else {}
+    results |= {key: np.frombuffer(value, "<f4") for key, value in kept.items()}
+    new = {key: path for key, path in zip(keys, paths, strict=True) if key not in results}
+    device = choose_device(device, len(new))
+    if new:
+        encoded = _encode(list(new.values()), encoder, device, bfloat16)
+        pairs = zip(new, progress(encoded, "Encoding", len(new)), strict=True)
+        while batch := dict(islice(pairs, _SAVE_EVERY if device == "cpu" else _GPU_BATCH)):
+            results |= batch
+            if cache:
+                vectors = {k: v for k, v in batch.items() if not isinstance(v, Exception)}
+                cache.add({key: vector.astype("<f4").tobytes() for key, vector in vectors.items()})
+    return [results[key] for key in keys]
+
+
+def _encode(paths: list[Path], encoder: Encoder, device: str, bfloat16: bool) -> Iterator[Any]:
+    def each(function: Callable[[Image.Image], Any], framing: Framing | None, ahead: int) -> Any:
+        needed = np.max(framing.size) if framing and not encoder.released else 0
+        enough = max(ENOUGH_PIXELS, int(needed))
+
+        def job(path: Path) -> Any:
+            picture = _reading(open_picture, path, enough=enough, released=encoder.released)
+            return picture if isinstance(picture, Exception) else function(picture)
+
+        return _in_threads(job, paths, cores(), ahead)
+
+    threads = 1 if len(paths) == 1 else cores()  # each takes time to set up
+    if device == "cpu" and (converted := encoder.converted(threads, bfloat16)):
+        yield from each(converted, converted.framing, _SAVE_EVERY)
+        return
+    network, size = encoder.picture_network, _CPU_BATCH if device == "cpu" else _GPU_BATCH
+    prepared = each(network.prepare, network.framing, 2 * size)
+    while batch := list(islice(prepared, size)):
+        # An encoder that does not crop gives pictures of several shapes.
+        for shape, group in groupby(batch, lambda item: getattr(item, "shape", None)):
+            items = list(group)
+            yield from network.encode(np.stack(items), device, bfloat16) if shape else items
+
+
+def _in_threads(
+    function: Callable[[Path], Any], paths: Iterable[Path], workers: int, ahead: int = 64
+) -> Iterator[Any]:
+    """Map in order, with a bound on the results that wait in memory."""
+    waiting: deque[Future[Any]] = deque()
+    pool = ThreadPoolExecutor(workers)
+    try:
+        for path in paths:
+            waiting.append(pool.submit(function, path))
+            if len(waiting) > workers + ahead:
+                yield waiting.popleft().result()
+        yield from (job.result() for job in waiting)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _reading(function: Callable[..., Any], path: Path, **options: Any) -> Any:
+    try:
+        if not path.is_file():
+            return ValueError("it is a broken link or a special file")
+        return function(path, **options)
+    except UnidentifiedImageError:
+        return ValueError("it is not a picture in a format that can be read")
+    except Exception as error:  # a damaged file can make a decoder raise almost anything
+        return ValueError(str(error))

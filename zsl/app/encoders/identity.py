@@ -11,7 +11,6 @@ from typing import NamedTuple
 _PART = re.compile(
     r"(?P<name>.+?)(\[(?P<width>\d+)(?P<marks>[+\w]*)\])?@(?P<digest>[0-9a-f]+)( \+ |$)", re.I
 )
-_RELEASED_DIGITS = 12
 
 
 class Part(NamedTuple):
@@ -49,11 +48,3 @@ def parts(identity: str | None) -> list[Part]:
 def join(encoders: list[Part]) -> str:
     """Return the identity of features that hold each encoder's columns in turn."""
     return " + ".join(map(str, encoders))
-
-
-def as_part(text: str) -> Part | None:
-    """Return the encoder that ``text`` identifies, or None if it is only a name."""
-    found = parts(text)
-    if len(found) != 1 or (found[0].released and len(found[0].digest) != _RELEASED_DIGITS):
-        return None
-    return found[0]

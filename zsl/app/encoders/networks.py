@@ -10,7 +10,7 @@ import transformers
 from PIL import Image
 
 from zsl.app.encoders.checkpoint import Checkpoint
-from zsl.app.encoders.framing import Framing
+from zsl.app.files.pictures import Framing
 
 
 class PictureNetwork(torch.nn.Module):
@@ -196,6 +196,5 @@ def _quiet() -> Iterator[None]:
 
 
 def _noise(width: int, height: int) -> Image.Image:
-    return Image.fromarray(
-        np.random.default_rng(0).integers(256, size=(height, width, 3), dtype="B")
-    )
+    pixels = np.random.default_rng(0).integers(256, size=(height, width, 3), dtype="B")
+    return Image.fromarray(pixels)

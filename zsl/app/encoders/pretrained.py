@@ -1,9 +1,10 @@
-"""Pretrained networks that turn pictures and text into vectors."""
+"""Pretrained networks that turn pictures and text into vectors, and where they run."""
 
 import hashlib
+import os
+import platform
 import re
 import shutil
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
@@ -13,9 +14,9 @@ import numpy as np
 
 from zsl.app.encoders.checkpoint import Checkpoint, why
 from zsl.app.encoders.converted import Converted, convert, has_bfloat16
-from zsl.app.encoders.devices import choose_device, may_have_gpu
-from zsl.app.encoders.identity import Part, as_part
+from zsl.app.encoders.identity import Part, parts
 from zsl.core.progress import progress
+from zsl.core.spelling import warn
 from zsl.disk.cache import cache_file, cache_path, open_cache
 
 if TYPE_CHECKING:
@@ -27,8 +28,11 @@ TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # The digests of DINOv2-small, SigLIP-base and SigLIP 2-base, whose accuracy holds in bfloat16.
 _MEASURED_IN_BFLOAT16 = "e7e772934944d115", "77baa9d5d12b1ee7", "ff6f5d7ab42949d6"
 _TEXT_BATCH, _KEPT_LOADED = 32, 4
+_RELEASED_DIGITS = 12
 _PINNED = re.compile(r"[\w.-]+(/[\w.-]+)?@[0-9a-f]{40}")
 _loaded: dict[str, "Encoder"] = {}
+# With fewer inputs, a CPU has finished before torch has loaded and started a GPU.
+_WORTH_A_GPU = 256
 
 
 class Encoder:
@@ -41,12 +45,7 @@ class Encoder:
     def __init__(self, name: str, digest: str, released: bool = False) -> None:
         self.name, self.digest, self.released = name, digest, released
         self.converted = cache(self._convert)
-        self._text_networks: dict[str, Callable[[list[str]], np.ndarray]] = {}
-
-    @property
-    def short_name(self) -> str:
-        """The name without a hub model's revision."""
-        return self.name.partition("@")[0] if _PINNED.fullmatch(self.name) else self.name
+        self._text_network = cache(self._load_text_network)
 
     @property
     def checkpoint(self) -> Checkpoint:
@@ -94,8 +93,7 @@ class Encoder:
             convert(network, folder)
         except Exception as error:  # an exporter can raise almost anything
             if not folder.exists():  # if it does, another process has just converted it
-                message = f"{self.name} runs in torch, which is slower: {why(error)}"
-                warnings.warn(message, stacklevel=1)
+                warn(f"{self.name} runs in torch, which is slower: {why(error)}")
                 return None
         del self.picture_network
         return Converted(folder, threads, bfloat16)
@@ -108,27 +106,22 @@ class Encoder:
         keys = [hashlib.sha256(f"{self.digest} {text}".encode()).hexdigest() for text in texts]
         with open_cache(cache_file("encoders/texts.sqlite")) as kept:
             vectors = kept.get(keys)
-            new = [
-                (k, t) for k, t in dict(zip(keys, texts, strict=True)).items() if k not in vectors
-            ]
-            new.sort(key=lambda pair: len(pair[1]))  # texts of like length need little padding
+            missing = {k: text for k, text in zip(keys, texts, strict=True) if k not in vectors}
+            new = sorted(missing.items(), key=lambda pair: len(pair[1]))  # for little padding
             device = choose_device(device, len(new))
             for start in progress(range(0, len(new), _TEXT_BATCH), "Encoding text"):
                 batch = dict(new[start : start + _TEXT_BATCH])
-                rows = self._encode(list(batch.values()), device).astype("<f4")
+                with self.checkpoint.loading("a text"):
+                    rows = self._text_network(device)(list(batch.values()))
+                rows = (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype("<f4")
                 kept.add(encoded := dict(zip(batch, map(np.ndarray.tobytes, rows), strict=True)))
                 vectors |= encoded
         return np.stack([np.frombuffer(vectors[key], "<f4") for key in keys])
 
-    def _encode(self, texts: list[str], device: str) -> np.ndarray:
-        checkpoint = self.checkpoint
-        with checkpoint.loading("a text"):
-            from zsl.app.encoders.networks import text_network
+    def _load_text_network(self, device: str) -> Callable[[list[str]], np.ndarray]:
+        from zsl.app.encoders.networks import text_network
 
-            if device not in self._text_networks:
-                self._text_networks[device] = text_network(checkpoint, self.released, device)
-            vectors = self._text_networks[device](texts)
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        return text_network(self.checkpoint, self.released, device)
 
 
 def load_encoder(name: str | Part, moved_to: str | None = None) -> Encoder:
@@ -136,8 +129,9 @@ def load_encoder(name: str | Part, moved_to: str | None = None) -> Encoder:
 
     An identity loads the very model that it records, from ``moved_to`` if that is given.
     """
-    part = name if isinstance(name, Part) else as_part(name)
-    if part is None:
+    found = [name] if isinstance(name, Part) else parts(name)
+    # NAME@REVISION looks like an identity of version 0.1, but for its number of digits.
+    if len(found) != 1 or ((part := found[0]).released and len(part.digest) != _RELEASED_DIGITS):
         checkpoint = Checkpoint.find(str(name))
         encoder = Encoder(checkpoint.name, checkpoint.digest())
     elif part.digest in _loaded and not moved_to and _loaded[part.digest].name != part.name:
@@ -162,9 +156,37 @@ def same_vectors(first: Part, second: Part) -> bool:
     # The two kinds of digest cannot be compared, but the files can, and then their vectors.
     with suppress(OSError, ValueError):
         current = load_encoder(new)
-        networks = current, load_encoder(old, moved_to=current.name)
-        vectors = [encoder.picture_network.sample_vector() for encoder in networks]
-        return vectors[0].shape == vectors[1].shape and np.allclose(
-            vectors[0], vectors[1], atol=1e-4
-        )
+        encoders = current, load_encoder(old, moved_to=current.name)
+        ours, theirs = (encoder.picture_network.sample_vector() for encoder in encoders)
+        return ours.shape == theirs.shape and np.allclose(ours, theirs, atol=1e-4)
     return False
+
+
+def choose_device(name: str | None, n_inputs: int) -> str:
+    """Check a device's name. None chooses a GPU if there is one and the job repays its start."""
+    if name == "cpu" or (name is None and (n_inputs < _WORTH_A_GPU or not may_have_gpu())):
+        return "cpu"
+    import torch
+
+    if name is None:
+        mps = torch.backends.mps.is_available()
+        return "cuda" if torch.cuda.is_available() else "mps" if mps else "cpu"
+    try:
+        torch.zeros(1, device=name).cpu()
+    except Exception as error:  # each backend has an exception of its own
+        raise ValueError(f"cannot use the device {name!r}: {why(error)}") from error
+    return name
+
+
+def may_have_gpu() -> bool:
+    """Rule out a GPU without the seconds that importing torch takes."""
+    apple = (platform.system(), platform.machine()) == ("Darwin", "arm64")
+    return apple or any(map(shutil.which, ("nvidia-smi", "rocm-smi", "amd-smi")))
+
+
+def cores() -> int:
+    """Count the threads to use: ``OMP_NUM_THREADS``, as for torch and NumPy, or every core."""
+    from joblib import cpu_count
+
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, int(limit)) if limit.isdecimal() else cpu_count()

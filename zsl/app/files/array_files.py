@@ -2,13 +2,13 @@
 
 import zipfile
 import zlib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from zsl.disk.cell_text import cell_text
+from zsl.disk.matfile import MatFile
 
 #: Of the feature files that `zsl extract` writes.
 FORMAT_VERSION = 1
@@ -52,46 +52,28 @@ def check_version(path: Path, found: object) -> None:
         )
 
 
-def read_numpy_features(path: Path) -> Variables:
-    """Read features from a .npy or .npz file."""
-    variables = read_numpy(path)
-    check_version(path, variables.get("format_version", FORMAT_VERSION))
-    found = _find(path, variables)
-    X = variables[found.pop("features")]
-    text = {role: as_texts(variables[name]) for role, name in found.items()}
-    encoder = str(variables["encoder"]) if "encoder" in variables else None
-    return X[None] if X.ndim == 1 and not text else X, text, encoder
-
-
-def read_matlab(path: Path, width: int | None) -> Variables:
-    """Read features from a .mat file. ``width`` may tell which way round they are."""
-    from zsl.disk.matfile import MatFile
-
-    names = [name for names in _VARIABLES.values() for name in names]
-    file = MatFile(path, names, "save the variables features and labels")
-    found = _find(path, file)
-    matrix_name = found.pop("features")
-    X = file.matrix(matrix_name)
-    text = {}
+def read_arrays(path: Path, width: int | None) -> Variables:
+    """Read a .npy, .npz or .mat file. ``width`` may tell which way round the last kind is."""
+    is_matlab, names = path.suffix.lower() == ".mat", [n for ns in _VARIABLES.values() for n in ns]
+    advice = "save the variables features and labels"
+    file: Any = MatFile(path, names, advice) if is_matlab else read_numpy(path)
+    check_version(path, file.get("format_version", FORMAT_VERSION))
+    found = {r: n for r, names in _VARIABLES.items() for n in names[::-1] if n in file}
+    if (matrix := found.pop("features", None)) is None:
+        raise ValueError(f"{path} has no array named features or X")
+    if not is_matlab:
+        X, text = file[matrix], {role: as_texts(file[name]) for role, name in found.items()}
+        encoder = str(file["encoder"]) if "encoder" in file else None
+        return X[None] if X.ndim == 1 and not text else X, text, encoder
+    X, text = file.matrix(matrix), {}
     for role, name in found.items():
-        is_text = file[name].dtype.kind in "UO"
-        text[role] = as_texts(np.array(file.strings(name)) if is_text else file[name])
+        text[role] = as_texts(np.array(file.strings(name)) if file.is_text(name) else file[name])
     n_rows = next(map(len, text.values()), None)
     as_is, turned = (n_rows == n if n_rows else width == d for n, d in (X.shape, X.shape[::-1]))
     # Where the sizes do not tell, `features` has a column for each image, as in res101.mat.
-    if turned > as_is or (turned == as_is and matrix_name == "features"):
+    if turned > as_is or (turned == as_is and matrix == "features"):
         X = X.T
     return np.ascontiguousarray(X), text, None
-
-
-def _find(path: Path, variables: Mapping[str, Any]) -> dict[str, str]:
-    """Map each role to the variable that plays it."""
-    found = {
-        r: name for r, names in _VARIABLES.items() for name in names[::-1] if name in variables
-    }
-    if "features" not in found:
-        raise ValueError(f"{path} has no array named features or X")
-    return found
 
 
 def as_texts(values: np.ndarray) -> list[str]:

@@ -14,8 +14,7 @@ import pyarrow as pa
 from zsl.app.files import rows as text_file
 from zsl.app.files.headings import is_special
 from zsl.app.files.numbers import may_be_thousands, number, numbers
-from zsl.app.files.rows import MAX_BYTES, Row, check_size, width_of
-from zsl.app.files.workbooks import workbook_rows
+from zsl.app.files.rows import MAX_BYTES, Row, check_size, width_of, workbook_rows
 from zsl.core.arrays import MAX_COLUMNS
 from zsl.core.spelling import key
 from zsl.disk.cell_text import cell_text, from_text
@@ -99,11 +98,8 @@ def _headings(path: Path, header: Row) -> pd.Index:
     names = [clean(cell) for cell in cells[: width_of(cells)]]
     repeated = pd.Index(map(key, names)).duplicated()
     for place in (n for n, name in enumerate(names) if repeated[n] or (n and not name)):
-        fault = (
-            f"names two columns {key(names[place])!r}"
-            if names[place]
-            else f"gives column {place + 1} no name"
-        )
+        twice = names[place] and f"names two columns {key(names[place])!r}"
+        fault = twice or f"gives column {place + 1} no name"
         raise ValueError(
             f"{path}: row {row} {fault}. A header is one row with a name for each column: join "
             "two rows of headings, and unmerge their cells"

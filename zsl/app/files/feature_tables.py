@@ -1,7 +1,6 @@
 """Tell the features in a table from its ids, labels and bookkeeping."""
 
 import re
-import warnings
 from collections import Counter
 from typing import NamedTuple
 
@@ -10,16 +9,8 @@ import pandas as pd
 
 from zsl.app.files.cells import Sheet, TableNotice
 from zsl.app.files.headings import CLASSES, FITTED, NOTES, first_of, is_id, is_special, option
-from zsl.app.files.numbers import (
-    GAPS,
-    BadCell,
-    check_marks,
-    gap_codes,
-    is_code,
-    numbers,
-    refuse_cells,
-)
-from zsl.core.spelling import key, listed
+from zsl.app.files.numbers import GAPS, BadCell, check_marks, feature_gaps, numbers, refuse_cells
+from zsl.core.spelling import key, listed, warn
 from zsl.disk.cell_text import cell_text
 
 # The kind of a column is judged on this many rows.
@@ -64,8 +55,7 @@ class FeatureColumns(NamedTuple):
         texts = [h for h in self.words if h in self.ids[:1] or key(h) in NOTES]
         names = [h for h in found if h not in (*roles, *texts, self.label)]
         if names := [heading for heading in names if key(heading) not in ("", "id", "unnamed: 0")]:
-            message = f"{sheet.where}: not used as features: {listed(map(repr, names))}"
-            warnings.warn(message, TableNotice, stacklevel=5)
+            warn(f"{sheet.where}: not used as features: {listed(map(repr, names))}", TableNotice)
         return found | {heading: role for heading, role in roles.items() if role == "number"}
 
 
@@ -92,23 +82,18 @@ def feature_matrix(sheet: Sheet, features: list[str], roles: dict[str, str]) -> 
     texts = {heading: sheet.text(heading) for heading in sheet.untyped() if heading in wanted}
     cells = sheet.cells if features == sheet.headings else sheet.cells[features]
     if texts:
-        X = np.stack(
-            [numbers(texts[h]) if h in texts else cells[h].astype(float) for h in features], 1
-        )
+        columns = [numbers(texts[h]) if h in texts else cells[h].astype(float) for h in features]
+        X = np.stack(columns, 1)
     elif (X := cells.to_numpy()).dtype.kind == "O":  # mixed or nullable types
         X = cells.astype(float).to_numpy()
-    # The extremes show whether a closer look is needed.
-    if not (ends := np.array([X.min(), X.max()], float))[0] > -99 or is_code(ends).any():
-        is_bad = gap_codes(X, X, axis=None) & ~np.isin(features, [*settled]) | ~np.isfinite(X)
-        places = np.argwhere(is_bad)[:1000]
-        shown = {place: sheet.text(features[place]) for place in set(places[:, 1])}
-        bad = [BadCell(sheet.rows[row], features[c], shown[c][row]) for row, c in places]
-        refuse_cells(sheet.where, bad, ", since features can have no gaps", "ignore", "number")
+    places = feature_gaps(X, np.isin(features, [*settled]))[:1000]
+    shown = {place: sheet.text(features[place]) for place in set(places[:, 1])}
+    bad = [BadCell(sheet.rows[row], features[c], shown[c][row]) for row, c in places]
+    refuse_cells(sheet.where, bad, ", since features can have no gaps", "ignore", "number")
     check_marks(sheet.where, texts, sheet.rows, sheet.mark, settled)
     if len(X) >= 10 and len(features) > 1:
-        _refuse_bookkeeping(
-            sheet.where, X[:: 1 + len(X) // _SAMPLE].T.astype(float), features, roles
-        )
+        sample = X[:: 1 + len(X) // _SAMPLE].astype(float)
+        _refuse_bookkeeping(sheet.where, sample.T, features, roles)
     return X
 
 
@@ -126,10 +111,8 @@ def _refuse_bookkeeping(
     stems = [re.sub(r"\d+", "", heading) for heading in features]
     [(usual, count)] = Counter(stems).most_common(1)
     is_numbered = (np.array(stems) == usual) & (count >= max(4, 0.6 * len(features)))
-    family, used = columns[is_numbered][:20], []
-    for heading, values in zip(
-        np.array(features, object)[~is_numbered], columns[~is_numbered], strict=True
-    ):
+    family, others, used = columns[is_numbered][:20], np.array(features, object)[~is_numbered], []
+    for heading, values in zip(others, columns[~is_numbered], strict=True):
         if heading in roles or is_special(heading) or not np.ptp(values):
             continue
         is_whole = not (values % 1).any()
@@ -146,8 +129,7 @@ def _refuse_bookkeeping(
             )
         used.append(heading)
     if used and len(family) and count >= 0.8 * len(features):
-        warnings.warn(
+        warn(
             f"{where}: beside the numbered features, these are used too: "
-            f"{listed(map(repr, used))}; leave one out with {option(used[0], 'ignore')}",
-            stacklevel=6,
+            f"{listed(map(repr, used))}; leave one out with {option(used[0], 'ignore')}"
         )

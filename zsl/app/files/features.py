@@ -1,4 +1,4 @@
-"""Users' feature files: tables, NumPy and MATLAB."""
+"""Read users' feature files (tables, NumPy and MATLAB), and write features and tables."""
 
 import re
 from collections import Counter
@@ -11,22 +11,20 @@ import numpy as np
 import pandas as pd
 
 from zsl.app.encoders.identity import parts
-from zsl.app.files.array_files import (
-    FORMAT_VERSION,
-    check_version,
-    read_matlab,
-    read_numpy_features,
-)
+from zsl.app.files.array_files import FORMAT_VERSION, check_version, read_arrays
 from zsl.app.files.cells import TABLE_SUFFIXES, Sheet
 from zsl.app.files.feature_tables import FeatureColumns, feature_matrix
 from zsl.app.files.headings import Roles, assign
-from zsl.app.files.labels import Joined, join_labels, read_labels
-from zsl.app.files.summaries import refuse_summaries
+from zsl.app.files.labels import join_labels, read_labels
+from zsl.app.files.numbers import refuse_summaries
 from zsl.core.arrays import as_matrix, chunks
+from zsl.disk.atomic import atomic
+from zsl.disk.cell_text import csv_text
 
 FEATURE_SUFFIXES = (*TABLE_SUFFIXES, ".npy", ".npz", ".mat")
 # A table has no place for metadata that survives a spreadsheet, except its column names.
 _EXTRACTED = re.compile(r"zsl(\d+) (.+@[0-9a-f]+):(\d+)", re.IGNORECASE)
+WRITTEN_SUFFIXES = (".parquet", ".csv", ".tsv")
 
 
 @dataclass(frozen=True)
@@ -59,10 +57,8 @@ class Features:
     def __getitem__(self, key: Any) -> Any:
         """Return some rows with their ids, labels and encoder. Any other index gives an array."""
         rows, *columns = key if isinstance(key, tuple) else (key,)
-        if (
-            any(c is not ... and str(c) != str(slice(None)) for c in columns)
-            or self.X[rows].ndim != 2
-        ):
+        is_whole = all(c is ... or str(c) == str(slice(None)) for c in columns)
+        if not is_whole or self.X[rows].ndim != 2:
             return self.X[key]
         places = np.arange(len(self))[rows]
         ids, labels = (texts and [texts[n] for n in places] for texts in (self.ids, self.labels))
@@ -83,13 +79,6 @@ class Features:
         """Return ``X``, uncopied, as a data frame if its columns have names."""
         columns = columns or self.columns
         return self.X if columns is None else pd.DataFrame(self.X, columns=columns, copy=False)
-
-    def frame(self) -> pd.DataFrame:
-        """Return the table that `read_features` reads back."""
-        tag = f"zsl{FORMAT_VERSION} {self.encoder}:" if self.encoder else "f"
-        table = self.named(self.columns or [f"{tag}{n}" for n in range(self.X.shape[1])])
-        text = {"id": self.ids, "label": self.labels}
-        return pd.concat([pd.DataFrame({k: v for k, v in text.items() if v}), table], axis=1)
 
     def arrays(self) -> dict[str, Any]:
         """Return the variables of the .npz file that `read_features` reads back."""
@@ -145,10 +134,9 @@ def read_features(
     (['jay', 'wren'], ['f'])
     """
     if isinstance(features, list) and features and isinstance(features[0], str | PathLike):
-        files = (
-            read_features(path, None, width, columns, encoding) for path in dict.fromkeys(features)
-        )
-        features = _stacked([*files]) if len({*features}) > 1 else features[0]
+        paths = dict.fromkeys(features)
+        files = (read_features(path, None, width, columns, encoding) for path in paths)
+        features = _stacked([*files]) if len(paths) > 1 else features[0]
     labels = None if labels is None else read_labels(labels, encoding)
     is_path = isinstance(features, str | PathLike)
     is_table = is_path and Path(features).suffix.lower() in TABLE_SUFFIXES
@@ -158,12 +146,8 @@ def read_features(
         features = _from_array_file(Path(features), width)
     elif not isinstance(features, Features):
         features = Features(Path("X"), as_matrix(features, "X"))
-    if labels is None:
-        return features
     ids = {"id": features.ids} if features.ids else {}
-    joined = join_labels(labels, ids, len(features), str(features.source), columns)
-    labels = joined.over(features.labels).labels
-    return replace(features, ids=features.ids or joined.ids, labels=labels, guess=joined.guess)
+    return features if labels is None else join_labels(features, labels, ids, columns)
 
 
 def _stacked(files: list[Features]) -> Features:
@@ -186,13 +170,12 @@ def _stacked(files: list[Features]) -> Features:
 
 def _from_array_file(path: Path, width: int | None) -> Features:
     path.stat()
-    suffix = path.suffix.lower()
-    if suffix not in FEATURE_SUFFIXES or path.is_dir():
+    if path.suffix.lower() not in FEATURE_SUFFIXES or path.is_dir():
         raise ValueError(
             f"{path}: expected features in a file ending in {', '.join(FEATURE_SUFFIXES)}; "
             "`zsl extract` makes one from pictures"
         )
-    X, text, encoder = read_matlab(path, width) if suffix == ".mat" else read_numpy_features(path)
+    X, text, encoder = read_arrays(path, width)
     X = as_matrix(X, str(path))
     for role, values in text.items():
         if len(values) != len(X):
@@ -207,19 +190,19 @@ def _from_table(sheet: Sheet, labels: Any, columns: Roles | None) -> Features:
     ids = {heading: sheet.text(heading) for heading in found.ids}
     if sheet.cells.index.dtype.kind == "O":
         ids.setdefault("index", list(map(str, sheet.cells.index)))
-    joined = Joined([] if found.label is None else sheet.text(found.label))
-    names = list(filter(None, [*ids.values(), joined.labels]))
+    own = None if found.label is None else sheet.text(found.label)
+    # The labels come first, since they help to tell which columns are features.
+    read = Features(Path(sheet.where), sheet.rows[:, None], next(iter(ids.values()), None), own)
     if labels is not None:
-        joined = join_labels(labels, ids, len(sheet.rows), sheet.where, columns).over(joined.labels)
-        found = FeatureColumns.of(sheet, roles, joined.labels)
+        read = join_labels(read, labels, ids, columns)
+        found = FeatureColumns.of(sheet, roles, read.labels)
     X = feature_matrix(sheet, found.features, roles)
-    if names:
+    if names := [*filter(None, [*ids.values(), own])]:
         refuse_summaries(sheet.where, names, X, sheet.rows)
     # Fitting gathers rows, so a file's columns are laid out again; a data frame is not copied.
     X = as_matrix(np.ascontiguousarray(X) if sheet.is_file else X, sheet.where)
-    first_ids, roles = next(iter(ids.values()), joined.ids), found.announce(sheet, roles)
-    features = Features(Path(sheet.where), X, first_ids, joined.labels or None, found.features)
-    return _with_encoder(replace(features, rows=sheet.rows, roles=roles, guess=joined.guess))
+    roles = found.announce(sheet, roles)
+    return _with_encoder(replace(read, X=X, columns=found.features, rows=sheet.rows, roles=roles))
 
 
 def _with_encoder(features: Features) -> Features:
@@ -238,3 +221,25 @@ def _with_encoder(features: Features) -> Features:
         )
     X = features.X if (np.diff(order) > 0).all() else features.X[:, order]
     return replace(features, X=X, columns=None, encoder=matches[0][2])
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write the columns of ``table`` in the format that the end of ``path`` names."""
+    suffix = path.suffix.lower()
+    with atomic(path) as draft:
+        if suffix == ".parquet":
+            table.to_parquet(draft, index=False, use_dictionary=False)
+        else:
+            draft.write_bytes(csv_text(table, separator="\t" if suffix == ".tsv" else ",").encode())
+
+
+def write_features(features: Features, path: Path) -> None:
+    """Write features as a table, or as a .npz file."""
+    if path.suffix.lower() == ".npz":
+        with atomic(path) as draft, draft.open("wb") as file:
+            np.savez(file, **features.arrays())
+    else:
+        tag = f"zsl{FORMAT_VERSION} {features.encoder}:" if features.encoder else "f"
+        table = features.named(features.columns or [f"{tag}{n}" for n in range(features.shape[1])])
+        texts = {k: v for k, v in {"id": features.ids, "label": features.labels}.items() if v}
+        write_table(pd.concat([pd.DataFrame(texts), table], axis=1), path)

@@ -1,11 +1,11 @@
-"""What a column's heading says about its role, and the option that overrides it."""
+"""What a column's heading says about its role, and about its place among the fitted columns."""
 
 import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from zsl.core.spelling import key, suggest
+from zsl.core.spelling import key, respell, suggest
 
 #: Maps a heading, or a pattern such as ``f*``, to one of `ROLES`.
 Roles = Mapping[str, str]
@@ -65,14 +65,33 @@ def assign(roles: Roles | None, headings: Iterable[str]) -> dict[str, str]:
     return assigned
 
 
-def check_named(roles: Roles | None, headings: list[str]) -> None:
-    """Refuse a role for a column that no table has, which would otherwise do nothing."""
-    for name, role in (roles or {}).items():
-        if not assign({name: role}, headings):
-            raise ValueError(f"there is no column {name!r}{suggest(name, headings)}")
-
-
 def option(heading: str, *roles: str) -> str:
     """Spell the option that gives a column one of these roles."""
     choices = " or ".join(f"--column '{heading}={role}'" for role in roles)
     return f"{choices} (in Python, columns={{{heading!r}: {roles[0]!r}}})"
+
+
+def column_order(
+    names: list[str] | None, width: int, fitted: list[str] | None, fitted_width: int, what: str
+) -> list[int] | slice:
+    """Find the fitted columns among the given ones: by name where both sides have names."""
+    if names is None or fitted is None or names == fitted:
+        if width != fitted_width:
+            raise ValueError(f"{what} has {width} columns; the model was fitted on {fitted_width}")
+        numbers = list(map(str, range(width)))
+        if fitted is None and names and names != numbers and set(names) == set(numbers):
+            raise ValueError(
+                f"{what} numbers its columns out of order, and the model knows them only by "
+                "position: put them in the order that it was fitted on, without these numbers"
+            )
+        return slice(None)
+    spelt = respell(names, fitted)
+    names = spelt if len(set(spelt)) == len(spelt) else names
+    position = {name: index for index, name in enumerate(names)}
+    extra = sorted(position.keys() - set(fitted))
+    for name in fitted:
+        if name not in position:
+            raise ValueError(f"{what} lacks the model's column {name!r}{suggest(name, extra)}")
+    if extra:
+        raise ValueError(f"{what} has a column {extra[0]!r} that the model was not fitted on")
+    return [position[name] for name in fitted]

@@ -1,8 +1,9 @@
 """Join a separate table of labels to features."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,19 +18,6 @@ from zsl.core.spelling import key, listed, positions, respell
 Texts = Mapping[str, list[str]]
 
 
-class Joined(NamedTuple):
-    """Each row's label and id. ``guess`` is the labels' heading if only their order joined them."""
-
-    labels: list[Any]
-    ids: list[str] | None = None
-    guess: str | None = None
-
-    def over(self, own: list[str] | None) -> "Joined":
-        """Keep the ``own`` label of each row that was not listed, and so has None."""
-        pairs = zip(self.labels, own or [""] * len(self.labels), strict=True)
-        return self._replace(labels=[old if new is None else new for new, old in pairs])
-
-
 def read_labels(labels: Any, encoding: str | None) -> Sheet:
     """Read a table or a .npy file of labels."""
     if isinstance(labels, pd.DataFrame):
@@ -42,10 +30,9 @@ def read_labels(labels: Any, encoding: str | None) -> Sheet:
     return Sheet.of(pd.DataFrame({"label": as_texts(values)}), str(labels))
 
 
-def join_labels(
-    sheet: Sheet, ids: Texts, n_rows: int, source: str, columns: Roles | None
-) -> Joined:
-    """Join by a column that holds the features' ``ids``; row for row only if one side has none."""
+def join_labels(features: Any, sheet: Sheet, ids: Texts, columns: Roles | None) -> Any:
+    """Label `Features` by a column that holds their ``ids``; row for row if one side has none."""
+    source, n_rows = str(features.source), len(features)
     roles = assign(columns, sheet.headings)
     free = [h for h in sheet.headings if h not in roles and key(h) not in NOTES]
     label = next((h for h in roles if roles[h] in ("label", "ordered")), first_of(free, CLASSES))
@@ -67,20 +54,20 @@ def join_labels(
     # Row numbers that pandas wrote match in any two files, so they come last.
     ours, theirs = _without_row_numbers(ids), _without_row_numbers(keys)
     ways = [(ours, theirs)] if ours and theirs else []
-    ways += [
-        ({"": ids[""]}, {h: keys[h]})
-        for h in keys
-        if "" in ids and (not h or {*ids[""]} <= {*keys[h]})
-    ]
+    if "" in ids:
+        ways += [({"": ids[""]}, {h: keys[h]}) for h in keys if not h or {*ids[""]} <= {*keys[h]}]
     if ways and roles.get(label) != "ordered":
-        return _by_id(sheet.where, labels, *ways[0], source)
+        order = _by_id(sheet.where, *ways[0], source)
+        rows = zip(order, features.labels or [""] * n_rows, strict=True)
+        labels = [labels[row] if row >= 0 else own for row, own in rows]
+        return replace(features, labels=labels, guess=None)
     if len(labels) != n_rows:
         raise ValueError(
             f"{sheet.where} has {len(labels):,} labels but {source} has {n_rows:,} rows"
         )
-    return Joined(
-        labels, next(iter(theirs.values()), None), None if roles.get(label) == "ordered" else label
-    )
+    guess = None if roles.get(label) == "ordered" else label
+    names_of_rows = features.ids or next(iter(theirs.values()), None)
+    return replace(features, labels=labels, ids=names_of_rows, guess=guess)
 
 
 def _without_row_numbers(columns: Texts) -> Texts:
@@ -90,7 +77,8 @@ def _without_row_numbers(columns: Texts) -> Texts:
     return {h: cells for h, cells in columns.items() if h or not (cells[0] and counts_rows(cells))}
 
 
-def _by_id(where: str, labels: list[str], ours: Texts, theirs: Texts, source: str) -> Joined:
+def _by_id(where: str, ours: Texts, theirs: Texts, source: str) -> np.ndarray:
+    """Return the row of the labels for each row of the features, or -1."""
     orders = {(a, b): positions(ours[a], theirs[b]) for a in ours for b in theirs}
     own, other = max(orders, key=lambda pair: ((orders[pair] >= 0).mean(), pair[0] == pair[1]))
     order, cells = orders[own, other], pd.Index(theirs[other])
@@ -112,4 +100,4 @@ def _by_id(where: str, labels: list[str], ours: Texts, theirs: Texts, source: st
                 f"{where}: both {other!r} and {rival!r} could hold the ids of {source}; say "
                 f"which with {option(other, 'id')}"
             )
-    return Joined([labels[row] if row >= 0 else None for row in order], ours[own])
+    return order

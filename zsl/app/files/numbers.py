@@ -1,14 +1,15 @@
-"""Turn a table's cells into numbers, or say which cells are at fault."""
+"""Turn a table's cells into numbers, or name the cells at fault and the rows that are summaries."""
 
 import re
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from zsl.app.files.headings import option
-from zsl.core.spelling import listed
+from zsl.core.spelling import listed, warn
 
 #: What people write for a missing value, in lower case.
 GAPS = frozenset(
@@ -25,6 +26,13 @@ _CODES = (*GAP_CODES, *_RUNS, -99, -99.9, 999.9, 9999.9, -32768, -32767, 32767, 
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _LIKE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _DIGITS = re.compile(r"\d*[.,]?\d+(?:[eE][-+]?\d+)?")
+_SUMMARY = re.compile(
+    r"(?<![^\W_])((sub)?totals?|sums?|averages?|avg|means?|median|min(imum)?|max(imum)?|sd|std"
+    r"|stdev|count|summe|gesamt|mittelwert|somme|moyenne|suma|promedio"
+    r"|overall|all|var|variance|se|sem|range|n|standard (deviation|error))(?![^\W_])"
+)
+# Summaries are looked for in only this many of the last rows, and of the first columns.
+_ROWS, _COLUMNS = 1000, 64
 
 
 def number(cell: str) -> float:
@@ -79,6 +87,13 @@ def gap_codes(values: np.ndarray, reference: np.ndarray, axis: int | None = 0) -
     return is_code(values) & (is_large | (values / 2 < usual.min(axis=0).clip(max=0)))
 
 
+def feature_gaps(X: np.ndarray, is_settled: np.ndarray) -> np.ndarray:
+    """List the cells that are not finite, or that are codes in a column that is not settled."""
+    if (ends := np.array([X.min(), X.max()], float))[0] > -99 and not is_code(ends).any():
+        return np.empty((0, 2), int)
+    return np.argwhere(gap_codes(X, X, axis=None) & ~is_settled | ~np.isfinite(X))
+
+
 def may_be_thousands(cells: Sequence[str]) -> bool:
     """Say whether a column has a point or a comma as 1,500 has, and in no other small number."""
     if not re.search(r"[.,]\d{3}(?!\d)", text := "\0".join(cells)):
@@ -117,3 +132,47 @@ def check_marks(
                 f"{where}: {cell}, which may mean a fraction or thousands; write thousands without "
                 f"a separator or, for fractions, give {option(cell.column, 'number')}"
             )
+
+
+def refuse_summaries(
+    where: str, names: Sequence[Sequence[str]], values: np.ndarray, rows: np.ndarray
+) -> None:
+    """Refuse a row that is named as a summary and is one, or a last row that is a sum or mean."""
+    places = range(len(values))[-_ROWS:]
+    texts = {row: " ".join(column[row] for column in names).strip() for row in places}
+    named = [row for row in places if _SUMMARY.search(texts[row].lower()) or not texts[row]][-12:]
+    table = pd.DataFrame(values[:, :_COLUMNS], dtype=float)
+    others = table.drop(named or places[-1:])
+    # A row of any name may equal the mean of a few others by chance.
+    if len(others) < (2 if named else 6) or (others.std() > 0).sum() < (1 if named else 4):
+        return
+    for row in named or places[-1:]:
+        own, text = table.loc[row].dropna(), texts[row].lower() * (row in named)
+        slack = np.minimum(rounding(own.to_numpy()), 0.2 * others[own.index].std().to_numpy())
+        for kind, found in _summaries(others[own.index], row, text).items() if len(own) else ():
+            if np.isclose(own, np.vstack(found), 1e-3, slack).all(axis=1).any():
+                raise ValueError(f"{where}: row {rows[row]} is {kind} of the others; delete it")
+        if re.fullmatch(r"(grand |sub)?(total|sum|average|mean)s?:?", text):
+            warn(f"{where}: row {rows[row]}, {texts[row]!r}, is read as data; is it a summary?")
+
+
+def _summaries(others: pd.DataFrame, row: int, name: str) -> dict[str, list[Any]]:
+    """List what a row could be. What a real row can equal counts only if its ``name`` says so."""
+    found = {"a total": [others.sum()], "an average": [others.mean()]}
+    is_grouped = others.shape[1] >= 4 and re.search("total|sum|mean|av", name)
+    if name:
+        for group in (others.loc[:row], others.loc[:row][::-1]) if is_grouped else ():
+            found["a total"].append(group.cumsum()[2:])
+            found["an average"].append(group.expanding().mean()[2:])
+        found["the spread"] = [others.std(), others.std(ddof=0), others.var(), others.sem()]
+        found["a count"] = [others.count()]
+    for word in re.findall("min|max|median|range", name):
+        value = others.max() - others.min() if word == "range" else others.agg(word)
+        found[f"the {word}"] = [value]
+    return found
+
+
+def rounding(values: np.ndarray) -> float:
+    """Return the most that rounding can have moved these values."""
+    exact = (n for n in range(7) if np.allclose(values, values.round(n), 1e-9, 0))
+    return 0.5 * 10.0 ** -next(exact, 7)

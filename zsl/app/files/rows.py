@@ -1,21 +1,23 @@
-"""Find the header and the rows in delimited text, as people save it."""
+"""Find the header and the rows in delimited text and in workbooks, as people save them."""
 
 import csv
 import io
 import re
-import warnings
+import zipfile
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from zsl.app.files.headings import is_special
-from zsl.app.files.numbers import number, numbers
-from zsl.core.spelling import key, listed
+from zsl.app.files.numbers import may_be_thousands, number, numbers
+from zsl.core.spelling import key, listed, warn
+from zsl.disk.cell_text import cell_text
 
 # Tables are held in memory. Larger features belong in a .npy file, which is mapped.
 MAX_BYTES = 2 * 10**9
@@ -26,6 +28,11 @@ UNHEADED = "name"
 
 # The number that a spreadsheet gives a row, and its cells. Blank rows are never yielded.
 Row = tuple[int, list[str]]
+# The library tells neither a formula without a value, nor merged cells in ODS, from blank cells.
+_UNCOMPUTED = re.compile(
+    rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v>0?</v>)?</c>'
+)
+_MERGED_IN_ODS = re.compile(rb'number-rows-spanned="(?!1")[^>]*>.{0,200}?<text:p>([^<]*)')
 
 
 def check_size(path: Path, size: int, limit: int, unit: str) -> None:
@@ -56,8 +63,7 @@ def as_utf8(path: Path, encoding: str | None) -> bytes:
         if re.search(r"[^\0-\x7f\s]{4}|\0", text):
             raise ValueError(f"{path} is not in UTF-8 or Windows-1252; {advice}")
         words = listed(dict.fromkeys(re.findall(r"\b\w*[^\0-\x7f]\w*|[^\0-\x7f]", text)))
-        message = f"{path} is read as Windows-1252, which gives {words}; if that is wrong, {advice}"
-        warnings.warn(message, stacklevel=2)
+        warn(f"{path} is read as Windows-1252, which gives {words}; if that is wrong, {advice}")
     return text.encode()
 
 
@@ -111,12 +117,11 @@ def find_header(path: Path, rows: Iterator[Row], spaced: bool = False) -> list[R
     if start and len(head[start - 1][1]) >= usual and widths[start - 1] > usual / 2:
         return head[start - 1 :]  # a header that lacks its last names
     # Whole numbers that rise, as years do, could be headings after all.
-    rise = (
-        len(cells) > 3 and "".join(cells[1:]).isdecimal() and np.diff(numbers(cells[1:])).min() > 0
-    )
+    is_whole = len(cells) > 3 and "".join(cells[1:]).isdecimal()
+    rise = is_whole and np.diff(numbers(cells[1:])).min() > 0
     if (is_vector and (spaced or not rise)) or (has_names and len(cells) <= 2):
         if not spaced:
-            warnings.warn(f"{path} has no header, so {cells[0]!r} is its first row", stacklevel=2)
+            warn(f"{path} has no header, so {cells[0]!r} is its first row")
         return [(row - 1, [UNHEADED, *map(str, range(len(cells) - 1))]), *head[start:]]
     raise ValueError(
         f"{path}: row {row} holds data, and no header above it names its {len(cells)} columns. "
@@ -144,3 +149,60 @@ def _holds_data(cells: list[str], below: list[list[str]]) -> bool:
 
 def _ending(cell: str) -> str:
     return re.sub(r".+(?=\.[a-z]{3,4}$)", "", key(cell))
+
+
+def workbook_rows(path: Path) -> list[Row]:
+    """Return the header and the rows of the first visible sheet with numbers, or of the largest."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    is_ods, xml = path.suffix.lower() == ".ods", b""
+    try:
+        if path.suffix.lower() != ".xls":
+            with zipfile.ZipFile(path) as archive:
+                unpacked = sum(member.file_size for member in archive.infolist())
+                check_size(path, unpacked, MAX_BYTES, "bytes once unpacked")
+                parts = re.findall(r"xl/work[\w/]+\.xml|content\.xml", str(archive.namelist()))
+                xml = b"".join(map(archive.read, parts))
+        with CalamineWorkbook.from_path(path) as book:
+            visible = [s for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            sheets = [book.get_sheet_by_name(s.name) for s in visible]
+    except (zipfile.BadZipFile, CalamineError) as error:
+        raise ValueError(f"{path} is cut short, or is not a workbook ({error})") from error
+    if not (filled := [sheet for sheet in sheets if sheet.start is not None]):
+        raise ValueError(f"{path} is empty")
+    sheet = next(filter(_has_numbers, filled), max(filled, key=lambda s: s.width * s.height))
+    if len(filled) > 1:
+        warn(f"{path} has several sheets; only {sheet.name!r} is read")
+    grid = np.array([[*map(_spelt, row)] for row in sheet.to_python(skip_empty_area=False)], object)
+    left = grid.shape[1] - sheet.width
+    rows = [(n, cells) for n, cells in enumerate(grid[:, left:].tolist(), 1) if width_of(cells)]
+    header = find_header(path, iter(rows))[0]
+    below = [n for n, _ in rows if n > header[0]]
+    # A program that cannot calculate may store 0, and ask for the workbook to be calculated.
+    unknown = [[""], ["0"]] if b'fullCalcOnLoad="1"' in xml else [[""]]
+    for letters, row in _UNCOMPUTED.findall(xml):
+        column = sum((letter - 64) * 26**n for n, letter in enumerate(letters[::-1])) - 1
+        if int(row) in below and grid[int(row) - 1, column : column + 1].tolist() in unknown:
+            raise ValueError(
+                f"{path}: cell {(letters + row).decode()} holds a formula without its value; open "
+                "the workbook in a spreadsheet program, and save it again"
+            )
+    for text in {text.decode() for text in _MERGED_IN_ODS.findall(xml)} - {""}:
+        if text in grid[header[0] :]:
+            raise ValueError(f"{path}: {text!r} is merged over several rows; save it as xlsx")
+    for (top, first), (bottom, last) in () if is_ods else sheet.merged_cell_ranges:
+        # What starts in the first column and runs across the others is a heading or a note.
+        if header[0] <= top < len(grid) and (left < first < grid.shape[1] or first == last == left):
+            grid[top : bottom + 1, first : last + 1] = grid[top, first]
+    return [header, *((n, grid[n - 1, left:].tolist()) for n in below)]
+
+
+def _spelt(value: object) -> str:
+    """A further zero shows that a stored 1.125 is no thousand."""
+    text = cell_text(value)
+    return f"{text}0" if isinstance(value, float) and may_be_thousands([text]) else text
+
+
+def _has_numbers(sheet: Any) -> bool:
+    cells = chain.from_iterable(islice(sheet.iter_rows(), 40))
+    return sheet.width > 1 and any(np.isfinite(number(cell_text(cell))) for cell in cells)

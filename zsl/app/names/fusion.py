@@ -1,11 +1,16 @@
 """Add the cosines between pictures and class names to a method's scores, and weigh the two."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
+
+from zsl.app.names.embedding import class_texts, embed_names, is_code, made_from_names, text_part
+from zsl.core.classes import Candidates
+from zsl.core.linalg import unit_rows
 
 # Before any class is held out, each standardised score is expected to have about this coefficient
 # in a softmax, give or take a factor of e.
@@ -28,13 +33,8 @@ class Weights(NamedTuple):
     names_among_new: float
 
 
-class Scored(NamedTuple):
-    """Both scores (n, n_classes) of held-out images, their true columns, and the seen columns."""
-
-    method: np.ndarray
-    cosines: np.ndarray
-    truth: np.ndarray
-    seen: np.ndarray
+#: Both scores (n, n_classes) of held-out images, their true columns, and the seen columns.
+Scored = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 def fuse(scores: np.ndarray, cosines: np.ndarray, weights: Weights, seen: np.ndarray) -> np.ndarray:
@@ -72,14 +72,13 @@ def choose_weights(
     that among seen classes as the table's ``new_share`` falls below the folds' own quarter.
     """
     among_all, among_new, among_seen = (list[tuple[np.ndarray, np.ndarray]]() for _ in range(3))
-    for fold in folds:
-        inputs = np.stack([fold.method / spreads[0], fold.cosines / spreads[1]])
-        is_seen = np.broadcast_to(fold.seen, (1, *fold.method.shape))
-        among_all.append((np.concatenate([inputs, is_seen]), fold.truth))
-        for side, among in (~fold.seen, among_new), (fold.seen, among_seen):
-            if (rows := side[fold.truth]).any():
-                among.append((inputs[:, rows][:, :, side], np.cumsum(side)[fold.truth[rows]] - 1))
-    worth = _IMAGES_A_CLASS * sum(int(np.sum(~fold.seen)) for fold in folds)
+    for scores, cosines, truth, seen in folds:
+        inputs = np.stack([scores / spreads[0], cosines / spreads[1]])
+        among_all.append((np.vstack([inputs, np.broadcast_to(seen, (1, *scores.shape))]), truth))
+        for side, among in (~seen, among_new), (seen, among_seen):
+            if (rows := side[truth]).any():
+                among.append((inputs[:, rows][:, :, side], np.cumsum(side)[truth[rows]] - 1))
+    worth = _IMAGES_A_CLASS * sum(int(np.sum(~seen)) for *_, seen in folds)
     both = softmax_regression(among_all, worth, np.full(2, _PRIOR_COEFFICIENT), _PRIOR_SPREAD)
     change = np.array([_METHOD_SHARE_FROM_NAMES if names_alone else _METHOD_SHARE, _NAMES_GROWTH])
     new = softmax_regression(among_new, worth, both * change, _CHANGE_SPREAD)
@@ -137,3 +136,55 @@ def names_fit(cosines: np.ndarray) -> bool:
     centred = cosines - cosines.mean(axis=0) - cosines.mean(axis=1)[:, None] + cosines.mean()
     deviation = np.sqrt(np.sum(centred**2) / (n - 1))
     return bool(np.trace(centred) > min(_SIGNIFICANT, (n - 1) / 2) * deviation)
+
+
+@dataclass(frozen=True)
+class NameEvidence:
+    """The vectors of a fitted table's names, and how much they count beside the method's scores.
+
+    Attributes
+    ----------
+    encoder : str
+        The features' identity, in which one encoder has a text side.
+    texts, vectors : list of str, (n_texts, k)
+        What that encoder has embedded. Empty where the table itself consists of those vectors.
+    weights : tuple of float
+        The fields of `Weights`.
+    held_out : (float, int), optional
+        With few labels: held-out pictures' mean probability, and how many matched their labels.
+    """
+
+    encoder: str
+    texts: list[str]
+    vectors: np.ndarray
+    weights: tuple[float, ...] = ()
+    held_out: tuple[float, int] | None = None
+
+    def matcher(self, candidates: Candidates) -> Callable[[np.ndarray], np.ndarray]:
+        """Return a function from raw features to their cosines (n, n_classes) with the names.
+
+        The column of a code, such as "sp. 17", is NaN.
+        """
+        part = text_part(self.encoder)
+        assert part is not None
+        classes, seen = candidates.classes, candidates.seen
+        texts = candidates.texts or class_texts(classes.index, {})
+        named = ~np.array([is_code(text) for text in texts])
+        if made_from_names(classes.columns, self.encoder):
+            # With neither pictures nor attributes, a class has only its vector to be judged by.
+            named |= ~seen | ~named.any()
+            vectors = unit_rows(classes.values[named])
+        else:
+            stored = dict(zip(self.texts, self.vectors, strict=True))
+            vectors = embed_names(part, [texts[row] for row in np.flatnonzero(named)], stored)
+        columns = np.full((vectors.shape[1], len(texts)), np.nan, np.float32)
+        columns[:, named] = vectors.T
+        return lambda X: unit_rows(X[:, part.columns]) @ columns
+
+    def add_to(
+        self, blocks: Iterable[np.ndarray], X: Iterable[np.ndarray], candidates: Candidates
+    ) -> Iterator[np.ndarray]:
+        """Add the evidence to ``blocks`` of scores, given the same blocks of raw features."""
+        cosines = map(self.matcher(candidates), X)
+        weights = Weights(*self.weights)
+        return (fuse(*pair, weights, candidates.seen) for pair in zip(blocks, cosines, strict=True))

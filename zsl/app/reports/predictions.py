@@ -1,6 +1,5 @@
 """Apply a fitted model to a batch: the table that ``zsl predict`` writes."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -11,15 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from zsl.app.confidence.calibration import NewShare
 from zsl.app.confidence.measuring import NOT_MEASURED, familiarity, weighing_of
-from zsl.app.confidence.weighing import NewShare
-from zsl.app.encoders.applying import check_encoder, encode_like
 from zsl.app.files.features import Features, is_unread
-from zsl.app.reader import reader_of
+from zsl.app.reader import check_encoder, encode_like, reader_of
 from zsl.app.reports.reasons import best_columns
 from zsl.core.arrays import evenly
 from zsl.core.classes import Candidates
 from zsl.core.estimator import MOSTLY_UNFAMILIAR, ZeroShotEstimator
+from zsl.core.spelling import warn
 from zsl.methods.transductive.refinement import refine
 
 #: What only the report shows: whether the share of new classes decided, and against which class.
@@ -151,8 +150,7 @@ def predictions(
     if (weighing := weighing_of(model, X, candidates)) is None:
         if new_share is not None:
             raise ValueError(f"this model has no probabilities to weigh by a share: {NOT_MEASURED}")
-        note = f"this model has no probabilities, so those columns are empty: {NOT_MEASURED}"
-        warnings.warn(note, stacklevel=3)
+        warn(f"this model has no probabilities, so those columns are empty: {NOT_MEASURED}")
     sample = evenly(np.arange(len(X)), max(1000, _JUDGED_CELLS // len(names)))
     blocks = [refine(model, X, candidates)] if transductive else model.score_chunks(X, candidates)
     if len(sample) == len(X) or transductive or model.scores_by == "score_batch":
@@ -163,7 +161,7 @@ def predictions(
     share = None if new_share is None else used
     unfamiliar = model.unfamiliar(X) if familiarity(model) else np.full(len(X), None)
     if unfamiliar.astype(bool).mean() > 0.5:
-        warnings.warn(MOSTLY_UNFAMILIAR, stacklevel=3)
+        warn(MOSTLY_UNFAMILIAR)
         accuracy, notes = None, []
     marks = {"transductive": True} if transductive or model.transductive_ else {}
     offsets, done = model.seen_offset * model._offset_shares(candidates.matches), 0
@@ -174,8 +172,9 @@ def predictions(
         merits, chances, shortlist, unlisted = scores, np.full(scores.shape, np.nan), None, None
         if weighing:
             logs, unlisted = weighing.log_probabilities(scores, share), weighing.unlisted(scores)
-            merits, shortlist = scores if share is None else logs, _shortlists(np.exp(logs), names)
-            chances = weighing.stated(scores) if share is None else np.exp(logs)
+            shortlist = _shortlists(chances := np.exp(logs), names)
+            merits = scores if share is None else logs
+            chances = weighing.stated(scores, chances) if share is None else chances
         best, plain = best_columns(merits, top_k), (scores + offsets).argmax(axis=1)
         found, sureness = {}, {"probability": None, "unfamiliar": unfamiliar[rows]}
         for rank, columns in enumerate(best.T):
@@ -207,10 +206,7 @@ def with_skipped(blocks: Iterator[pd.DataFrame], features: Features) -> Iterator
     if not features.skipped:
         return blocks
     places = np.arange(len(features) + len(features.skipped))
-    warnings.warn(
-        f"skipped {len(features.skipped):,} of {len(places):,} files; their rows are blank",
-        stacklevel=2,
-    )
+    warn(f"skipped {len(features.skipped):,} of {len(places):,} files; their rows are blank")
     table = pd.concat(blocks).set_axis(np.delete(places, list(features.skipped))).reindex(places)
     table["id"] = table["id"].fillna(features.skipped)
     return iter([table])

@@ -59,16 +59,11 @@ def explain(model: Any, X: Any, candidates: Any = None, n_traits: int = 3) -> pd
     places, ranks = np.nonzero(np.take_along_axis(effects, strongest, 1) > 0)
     numbers, (best, second) = strongest[places, ranks], pairs[places].T
     chosen = [names[number] for number in numbers]
-    return pd.DataFrame(
-        {
-            "row": rows[places],
-            "prediction": traits.classes.index[best],
-            "runner_up": traits.classes.index[second],
-            "trait": chosen,
-            "value": list(map(traits.value, best, chosen)),
-            "runner_up_value": list(map(traits.value, second, chosen)),
-            "effect": effects[places, numbers],
-        }
+    sides = {"prediction": traits.classes.index[best], "runner_up": traits.classes.index[second]}
+    return pd.DataFrame({"row": places, **sides, "trait": chosen}).assign(
+        value=list(map(traits.value, best, chosen)),
+        runner_up_value=list(map(traits.value, second, chosen)),
+        effect=effects[places, numbers],
     )
 
 

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import io
 import shlex
-import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -15,17 +14,15 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 
 from zsl.app.confidence.measuring import NOT_MEASURED
-from zsl.app.files.features import Features, is_unread
+from zsl.app.files.features import Features, is_unread, write_features
 from zsl.app.files.pictures import open_picture
-from zsl.app.files.writing import write_features
 from zsl.app.reader import reader_of
 from zsl.app.reports.reasons import grounds
 from zsl.core.classes import Candidates
 from zsl.core.progress import progress
-from zsl.core.spelling import respell
-from zsl.disk.atomic import atomic
+from zsl.core.spelling import respell, warn
+from zsl.disk.atomic import MARK, atomic
 from zsl.disk.cell_text import as_text
-from zsl.disk.outputs import MARK
 
 #: A page keeps this many cards, those that most need a look.
 MAX_CARDS = 10_000
@@ -127,7 +124,7 @@ def _files(source: Path, folder: Path | None, ids: list[str]) -> list[Path | Non
         fault = f"{folder} lacks {len(lost):,} of the {len(ids):,} pictures, such as {lost[0]!r}"
         if not files:
             raise ValueError(f"{fault}: give --pictures the folder that the features came from")
-        warnings.warn(fault, stacklevel=3)
+        warn(fault)
     return [*map(files.get, ids)]
 
 

@@ -1,22 +1,20 @@
 """Check candidates against the table that a model was fitted on."""
 
 import re
-import warnings
 from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import compress
 
 import numpy as np
+import pandas as pd
 
-from zsl.app.column_order import column_order
 from zsl.app.files.cells import TableNotice
-from zsl.app.files.summaries import rounding
-from zsl.app.tables.class_table import ClassTable
-from zsl.app.tables.gaps import fill_gaps
-from zsl.app.tables.scale import check_scale
+from zsl.app.files.headings import column_order
+from zsl.app.files.numbers import rounding
+from zsl.app.tables.class_table import ClassTable, fill_gaps, row_factor
 from zsl.app.tables.schema import OTHER_LEVEL, Schema
 from zsl.core.classes import FittedClasses, find_rows
-from zsl.core.spelling import key, listed, positions
+from zsl.core.spelling import key, listed, positions, warn
 
 
 def conform(
@@ -38,20 +36,19 @@ def conform(
     for column in np.flatnonzero(edited.any(axis=0)):
         slack = _slack(values[:, column], seen[:, column])
         edited[:, column] &= np.abs(values[:, column] - stored[:, column]) > slack
-    check_scale(values, stored, edited, fitted, table.headings, where)
+    _check_scale(replace(table, values=values), stored, edited, fitted, where)
     if edited.any():
         changes = (
             f"{str(name)!r} ({listed(schema.traits(table.headings[changed]), 3)})"
             for name, changed in zip(given.index, edited, strict=True)
             if changed.any()
         )
-        warnings.warn(
+        warn(
             f"{where}: the descriptions of known classes differ from those at fit: "
-            f"{listed(changes, 3)}. Fit again for the model to learn from the new ones",
-            stacklevel=5,
+            f"{listed(changes, 3)}. Fit again for the model to learn from the new ones"
         )
     for remark in table.gap_remark(is_gap := np.isnan(values)):
-        warnings.warn(f"{where}: {remark}", TableNotice, stacklevel=5)
+        warn(f"{where}: {remark}", TableNotice)
     return fill_gaps(np.where(is_gap, stored, values), seen), matches
 
 
@@ -73,13 +70,13 @@ def _in_fitted_columns(
             raise ValueError(f"{where} lacks the model's column {trait!r}")
     if unknown := [name for name in unknown if not name.endswith(f"={OTHER_LEVEL}")]:
         message = f"{where}: no known class has {listed(sorted(unknown))}, so they add nothing"
-        warnings.warn(message, TableNotice, stacklevel=6)
+        warn(message, TableNotice)
     if given.columns and fitted.columns and len(by_name) > len(fitted.columns):
         further = [*compress(by_name, positions([*by_name], fitted.columns) < 0)]
         if len(by_name) - len(further) == len(fitted.columns):
             traits = listed(given.schema.traits(further))
             message = f"{where}: left out, since the model was not fitted on them: {traits}"
-            warnings.warn(message, TableNotice, stacklevel=6)
+            warn(message, TableNotice)
             by_name = {name: by_name[name] for name in by_name if name not in further}
     names, width = given.columns and list(by_name), fitted.values.shape[1]
     order = column_order(names, len(by_name), fitted.columns, width, where)
@@ -105,17 +102,14 @@ def _seen_numbers(names: list[str] | None, values: np.ndarray, fitted: FittedCla
         name, known = names[row], fitted.names[fitted.seen[twin]]
         words, known_words = (set(re.findall(r"\w+", key(text))) for text in (name, known))
         if twin >= 0 and twin not in found:
-            if (
-                is_number[row]
-                or words >= known_words
-                or SequenceMatcher(None, key(name), key(known)).ratio() >= 0.8
-            ):
+            is_near = SequenceMatcher(None, key(name), key(known)).ratio() >= 0.8
+            if is_number[row] or words >= known_words or is_near:
                 found[row] = twin
             else:
                 doubts.append(f"{name!r} has the description of the known class {known!r}")
     if doubts:
         advice = "but counts as new; if they are one, give it that name"
-        warnings.warn(f"candidate {listed(doubts, 1)}, {advice}", stacklevel=6)
+        warn(f"candidate {listed(doubts, 1)}, {advice}")
     return found
 
 
@@ -133,3 +127,34 @@ def _equal_rows(values: np.ndarray, seen: np.ndarray) -> np.ndarray:
         near = near[~(np.abs(seen[near] - values[row]) > slack).any(axis=1)]
         found[row] = near[0] if len(near) == 1 else -1
     return found
+
+
+def _check_scale(
+    table: ClassTable, stored: np.ndarray, edited: np.ndarray, fitted: FittedClasses, where: str
+) -> None:
+    """Compare candidates with their ``stored`` rows or, where those are NaN, with the table."""
+    values, headings = table.values, table.headings
+    ratios, advice = _sizes(values) / _sizes(stored), ""
+    # One changed cell is an edit, but not a column whose cells have all moved by half.
+    factors, have_moved = ratios.median(), (ratios.min() > 1.5) | (ratios.max() < 2 / 3)
+    changed = have_moved & (ratios.count() > 1) & edited.any(axis=0)
+    if not changed.any():
+        rows = np.nan_to_num(values[np.isnan(stored[:, 0])])
+        new, usual = _sizes(rows), _sizes(fitted.values)
+        factors = new.median() / usual.median()
+        # Another unit is tenfold at least, and among many columns some are far out by chance.
+        limit = (2 * usual.max() / usual.min()).clip(8) * max(1, len(headings) / 15)
+        changed = ~factors.between(1 / limit, limit) & (new.count() > 2) & (usual.count() > 7)
+        changed |= row_factor(rows, fitted.values) != 1
+        advice = " If the values are right, fit again with these classes in the table."
+    if (changed := changed & (np.ptp(fitted.values[fitted.seen], axis=0) > 0)).any():
+        raise ValueError(
+            f"{where} is on another scale than the table at fit: values are about "
+            f"{factors[changed].median():.2g} times as large in "
+            f"{listed(map(repr, headings[changed]))}. Use the same units, such as percentages or "
+            f"fractions, in both.{advice}"
+        )
+
+
+def _sizes(values: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(np.where(values == 0, np.nan, np.abs(values)))

@@ -1,6 +1,6 @@
-"""A class table as numbers: categories become columns, and gaps are filled."""
+"""A class table as numbers: categories become columns, gaps are filled, and scales are checked."""
 
-import warnings
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -11,17 +11,13 @@ import pandas as pd
 
 from zsl.app.files.cells import TableNotice
 from zsl.app.files.headings import option
-from zsl.app.files.numbers import GAP_CODES, gap_codes
-from zsl.app.files.summaries import refuse_summaries
-from zsl.app.tables.gaps import fill_gaps
+from zsl.app.files.numbers import GAP_CODES, gap_codes, refuse_summaries
 from zsl.app.tables.notation import levels_in
 from zsl.app.tables.reading import Tidy
-from zsl.app.tables.scale import refuse_separation
 from zsl.app.tables.schema import TEXT, Schema
 from zsl.core.arrays import as_matrix
-from zsl.core.classes import Classes
-from zsl.core.sources import source_names
-from zsl.core.spelling import listed
+from zsl.core.classes import Classes, source_names
+from zsl.core.spelling import listed, warn
 
 
 @dataclass(frozen=True)
@@ -49,9 +45,8 @@ class ClassTable(Classes):
                 table = table.astype(float)  # which turns pandas' own NA into NaN
         values = as_matrix(table, what).astype(np.float64, copy=False)
         filled = np.where(np.isnan(values), 0, values)
-        checked = Classes.of(
-            pd.DataFrame(filled, table.index, table.columns) if is_sheet else filled, what
-        )
+        filled = pd.DataFrame(filled, table.index, table.columns) if is_sheet else filled
+        checked = Classes.of(filled, what)
         if schema == Schema() and (names := checked.names) and {*names} - {*known}:
             refuse_summaries(what, [names], values, np.array(names))
         return cls(values, checked.index, checked.columns, schema)
@@ -88,7 +83,7 @@ class ClassTable(Classes):
             origins = pd.Index(schema.origins(columns[kept]))
             asked = ~origins.duplicated(keep=False) & ~origins.isin(schema.settled)
             traits = values[:, kept][:, asked]
-            refuse_separation(traits[seen], np.delete(traits, seen, axis=0), origins[asked])
+            _refuse_separation(traits[seen], np.delete(traits, seen, axis=0), origins[asked])
         levels = {
             name: [level for level in found if f"{name}={level}" not in dropped]
             for name, found in schema.levels.items()
@@ -98,7 +93,7 @@ class ClassTable(Classes):
         is_large = np.abs(values[:, np.ptp(values[seen], axis=0) == 0]) > np.abs(values[seen]).max()
         notices = found.notices() + (learnt._constant_line(seen) if is_large.any() else [])
         if notices and schema.remarks is None:
-            warnings.warn(f"class table: {'. '.join(notices)}", TableNotice, stacklevel=4)
+            warn(f"class table: {'. '.join(notices)}", TableNotice)
         return learnt
 
     def gap_remark(self, is_gap: np.ndarray) -> Iterator[str]:
@@ -143,3 +138,63 @@ def _one_hot(table: pd.DataFrame, schema: Schema) -> tuple[pd.DataFrame, Schema]
         for level in levels[name]:
             parts[f"{name}={level}"] = np.array([level in c if c else np.nan for c in cells], float)
     return pd.DataFrame(parts, table.index), replace(schema, levels=levels)
+
+
+def fill_gaps(values: np.ndarray, known: np.ndarray, leave_out: bool = False) -> np.ndarray:
+    """Predict a row's gaps from its other cells, by ridge regression over the ``known`` classes.
+
+    Columns are standardised, and the penalty equals their variance. With ``leave_out``, ``values``
+    are the known classes, and each is predicted from the others.
+    """
+    gaps = np.isnan(values)
+    if not gaps.any():
+        return values
+    from sklearn.linear_model import ridge_regression
+
+    observed = np.ma.masked_invalid(np.ascontiguousarray(known))  # sums round by their order
+    mean, spread = observed.mean(axis=0).filled(0), observed.std(axis=0).filled(0)
+    low, high = observed.min(axis=0).filled(0), observed.max(axis=0).filled(0)
+    weights = np.divide(1, spread, out=np.zeros_like(spread), where=high > low)
+    scores, known_scores = (np.nan_to_num((rows - mean) * weights) for rows in (values, known))
+    for row in np.flatnonzero(gaps.any(axis=1) & ~gaps.all(axis=1)):
+        others, gap = np.delete(known_scores, [row] if leave_out else [], axis=0), gaps[row]
+        slopes = ridge_regression(others[:, ~gap], others[:, gap], len(known))
+        scores[row, gap] = slopes @ scores[row, ~gap]
+    return np.where(gaps, np.clip(mean + spread * scores, low, high), values)
+
+
+def _refuse_separation(known: np.ndarray, new: np.ndarray, headings: pd.Index) -> None:
+    """Refuse a table whose ``new`` classes lie beyond the ``known`` ones, in a column or in all."""
+    if not new.size:
+        return
+    factor = row_factor(new, known)
+    smaller, larger = sorted([new.max(), known.max()])
+    if smaller <= 1 < larger <= 100 and not 1 / 30 < factor < 30:
+        raise ValueError(
+            f"the class table mixes two scales: the new classes' values are {factor:.2g} times "
+            "the known ones'. Use percentages or fractions throughout"
+        )
+    is_apart = (new.max(axis=0) < known.min(axis=0)) | (new.min(axis=0) > known.max(axis=0))
+    # Of all the ways to choose the new classes, two put them at one end of a column.
+    by_chance = len(headings) / min(math.comb(len(known) + len(new), len(new)), 10**9)
+    # A count of pictures is whole, near 0 for new classes, and seldom so for known ones.
+    is_count = ((known % 1 == 0).mean(axis=0) >= 0.8) & (new.min(axis=0) == 0) & (by_chance < 1)
+    is_count &= np.median(known, axis=0) >= 5 * new.max(axis=0).clip(1)
+    is_count &= (known <= new.max(axis=0)).mean(axis=0) <= min(0.2, 0.005 ** (1 / len(new)))
+    for heading in headings[(is_apart & (2 * by_chance < 0.01)) | is_count]:
+        raise ValueError(
+            f"class table: column {heading!r} only tells the known classes from the new ones, as a "
+            f"count of their pictures would; say what it is with "
+            + option(heading, "ignore", "number")
+        )
+
+
+def row_factor(new: np.ndarray, table: np.ndarray) -> float:
+    """Return how much larger the ``new`` rows are, if five times beyond all of ``table``, or 1."""
+    varies = np.ptp(table, axis=0) > 0
+    unit = np.abs(table[:, varies]).max(axis=0)
+    own, usual = (np.linalg.norm(rows[:, varies] / unit, axis=1) for rows in (new, table))
+    own, usual = own[own > 0], usual[usual > 0]
+    if varies.sum() < 4 or not own.size or usual.min() / 5 < np.median(own) < 5 * usual.max():
+        return 1.0
+    return float(np.median(own) / np.median(usual))

@@ -1,19 +1,20 @@
 """Decide what each column of a class table holds, and stop where that is in doubt."""
 
 import re
-import warnings
 from collections import Counter
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from zsl.app.files.cells import Sheet
 from zsl.app.files.headings import NAMES, NOTES, is_id, is_special, option
+from zsl.app.files.labels import Texts
 from zsl.app.files.numbers import BadCell, check_marks, numbers, refuse_cells
 from zsl.app.tables import notation
+from zsl.app.tables.notation import same_unit
 from zsl.app.tables.schema import TEXT, Schema
-from zsl.app.tables.units import same_unit
-from zsl.core.spelling import key, listed
+from zsl.core.spelling import key, listed, warn
 
 # With fewer classes than this, a pattern in a column may be chance.
 _ENOUGH_ROWS = 8
@@ -33,16 +34,13 @@ _BLANK = "blank"
 
 
 def read_columns(
-    sheet: Sheet,
-    name_column: str | None,
-    roles: dict[str, str],
-    units: dict[str, str],
-    fitted: Schema | None,
-    names: list[str],
-    is_new: np.ndarray,
+    sheet: Sheet, roles: dict[str, str], stated: Schema, fitted: Schema | None, is_new: pd.Series
 ) -> tuple[dict[str, np.ndarray], Schema]:
-    """Return each trait, as floats or as text for categories, and how they were read."""
-    headings = [heading for heading in sheet.headings if heading != name_column]
+    """Return each trait, as floats or as text for categories, and how they were read.
+
+    ``stated`` has the column of names and the row of units. ``is_new`` is indexed by class name.
+    """
+    headings, units = [h for h in sheet.headings if h != stated.name_column], stated.units
     values = _plain_numbers(sheet, headings, roles)
     texts = {heading: sheet.text(heading) for heading in headings if heading not in values}
     found = Schema(
@@ -57,26 +55,27 @@ def read_columns(
             continue
         if role in (None, "number") and key(heading) not in NOTES and not is_id(heading):
             _refuse_converted(sheet, heading, cells)
+        is_coded = key(heading).endswith((" id", " code"))
         if reason := _reason_to_ignore(heading, cells, role):
             found.ignored[heading] = reason
-        elif role == "category" or (role is None and _holds_categories(heading, cells)):
+        elif role == "category" or (not role and (is_coded or not notation.holds_amounts(cells))):
             values[heading] = _categories(cells, fitted.levels.get(heading, []) if fitted else None)
             found.kinds[heading] = "category"
         else:
             # A table that `read_classes` made into numbers does not show how they were written.
             unstated = "number" if fitted and fitted.name_column is not None else None
             kind = fitted.kinds.get(heading, unstated) if fitted else None
-            stated = units.get(heading) or (fitted.units.get(heading, "") if fitted else "")
-            amounts = notation.read_amounts(cells, f"{heading} {stated}", kind)
+            unit = units.get(heading) or (fitted.units.get(heading, "") if fitted else "")
+            amounts = notation.read_amounts(cells, f"{heading} {unit}", kind)
             values[heading] = amounts.values
             bad += [BadCell(sheet.rows[row], heading, cells[row]) for row in amounts.bad]
             if amounts.kind != "number":
                 found.kinds[heading] = amounts.kind
-            if unit := amounts.unit or units.get(heading):
+            if unit := amounts.unit or units.get(heading, ""):
                 found.units[heading] = unit
     values = {heading: values[heading] for heading in headings if heading in values}
     if traits := {heading: column for heading, column in values.items() if heading != TEXT}:
-        _refuse_notes(sheet, names, traits, texts, is_new, is_candidates=fitted is not None)
+        _refuse_notes(sheet, traits, texts, is_new, fitted)
     for heading, unit in found.units.items():
         if fitted and not same_unit(fitted.units.get(heading, unit), unit):
             raise ValueError(
@@ -127,39 +126,30 @@ def _refuse_converted(sheet: Sheet, heading: str, cells: list[str]) -> None:
 
 
 def _refuse_notes(
-    sheet: Sheet,
-    names: list[str],
-    values: dict[str, np.ndarray],
-    texts: dict[str, list[str]],
-    is_new: np.ndarray,
-    is_candidates: bool,
+    sheet: Sheet, values: dict[str, Any], texts: Texts, is_new: pd.Series, fitted: Schema | None
 ) -> None:
     """Stop at a row without traits, such as a legend, a source or the heading of a group."""
-    is_gap, steps = (
-        np.array([*map(pd.isna, values.values())]),
-        np.diff(sheet.rows, prepend=sheet.rows[0]),
-    )
-    is_filled = np.array(
-        [np.array(texts[h]) != "" if h in texts else ~pd.isna(values[h]) for h in values]
-    )
+    is_gap = np.array([*map(pd.isna, values.values())])
+    steps = np.diff(sheet.rows, prepend=sheet.rows[0])
+    filled = [np.array(texts[h]) != "" if h in texts else ~pd.isna(values[h]) for h in values]
+    is_filled = np.array(filled)
     tells = is_filled & ~is_gap
     for place, column in enumerate(values.values()):
-        if column.dtype.kind == "O" and not is_candidates:  # a category tells if another row has it
+        if column.dtype.kind == "O" and not fitted:  # a category tells if another row has it
             levels = [notation.levels_in(cell) for cell in column]
             counts = Counter(level for own in levels for level in own)
             tells[place] &= [any(counts[level] > 1 for level in own) for own in levels]
-    is_worded = np.array([bool(re.search(r"[=:]|^\W|\d{4}|(\S+ ){4}", name)) for name in names])
+    is_worded = np.array([bool(re.search(r"[=:]|^\W|\d{4}|(\S+ ){4}", n)) for n in is_new.index])
     is_worded &= (is_worded.mean() < 0.5) & ~is_filled.all(axis=0)
     # Among ticks alone, an empty row that directly follows another row is a class that has none.
     is_note = ~is_filled.any(axis=0) & (is_gap.any(axis=0) | (steps != 1))
     is_note |= ~tells.any(axis=0) & ((is_gap.any(axis=0) & (len(values) >= 3)) | is_worded)
-    is_note[-1] |= (
-        steps[-1] > 1 and (steps == 1).any() and is_filled[:, -1].sum() == 1 < len(values)
-    )
+    if steps[-1] > 1 and (steps == 1).any():  # a footnote, under a blank row
+        is_note[-1] |= is_filled[:, -1].sum() == 1 < len(values)
     for row in np.flatnonzero((is_new & is_note) | (is_gap.all(axis=0) & (len(values) >= 4))):
         raise ValueError(
-            f"{sheet.where}: row {sheet.rows[row]}, {names[row]!r}, describes nothing. Delete a "
-            "note or a heading; for a class, fill in its traits, with - for no tick"
+            f"{sheet.where}: row {sheet.rows[row]}, {is_new.index[row]!r}, describes nothing. "
+            "Delete a note or a heading; for a class, fill in its traits, with - for no tick"
         )
 
 
@@ -196,10 +186,6 @@ def _reason_to_ignore(heading: str, cells: list[str], role: str | None) -> str |
     return None
 
 
-def _holds_categories(heading: str, cells: list[str]) -> bool:
-    return key(heading).endswith((" id", " code")) or not notation.holds_amounts(cells)
-
-
 def _question_codes(sheet: Sheet, amounts: dict[str, np.ndarray], n_traits: int) -> None:
     """Ask about whole numbers that count the rows, or may stand for categories or for gaps."""
     codes, gaps = {}, []
@@ -222,11 +208,8 @@ def _question_codes(sheet: Sheet, amounts: dict[str, np.ndarray], n_traits: int)
                 f"{sheet.where}: column {heading!r} numbers the classes from {used[0]:g} to "
                 f"{used[-1]:g}; say what it is with {option(heading, 'ignore', 'number')}"
             )
-        if (
-            used[0] <= 1
-            and used[-1] <= _MAX_CODE
-            and 0.6 * used[-1] <= len(used) <= len(column) / 2
-        ):
+        is_small = used[0] <= 1 and used[-1] <= _MAX_CODE
+        if is_small and 0.6 * used[-1] <= len(used) <= len(column) / 2:
             codes[heading] = np.ptp(used)
     # Ratings share one scale, while numbered categories each end where their list ends.
     ends = list(codes.values())
@@ -236,11 +219,9 @@ def _question_codes(sheet: Sheet, amounts: dict[str, np.ndarray], n_traits: int)
             f"amounts or numbered categories; say which with {option('*', 'category', 'number')}"
         )
     if codes:
-        warnings.warn(
+        warn(
             f"{sheet.where}: {listed(map(repr, codes))} are read as amounts, so that 2 lies "
-            f"between 1 and 3; for numbered categories give {option([*codes][0], 'category')}",
-            stacklevel=2,
+            f"between 1 and 3; for numbered categories give {option([*codes][0], 'category')}"
         )
     if gaps:
-        message = f"{sheet.where}: read as numbers: {listed(gaps)}; if they mark gaps, write NA"
-        warnings.warn(message, stacklevel=2)
+        warn(f"{sheet.where}: read as numbers: {listed(gaps)}; if they mark gaps, write NA")

@@ -29,7 +29,8 @@ def find_name_column(sheet: Sheet, roles: dict[str, str], labels: Sequence[str])
     words.sort(key=lambda heading: not _is_distinct(sheet.text(heading)))
     headed = [h for h in free if key(h) in NAMES and h not in words and _is_distinct(sheet.text(h))]
     ids = [h for h in free if is_id(h) and h not in words and _is_distinct(sheet.text(h))]
-    first = [h for h in free[:1] if is_file and _is_whole(sheet.text(h))]
+    first = [h for h in free[:1] if is_file and _is_distinct(sheet.text(h))]
+    first = [h for h in first if not (numbers([*filter(None, sheet.text(h))]) % 1).any()]
     # A heading that says so, then text, then any numbers that could be names; pandas' own last.
     ranked = [*filter(None, [first_of(words, NAMES)]), *words, *headed, *first, *ids]
     ranked = sorted(dict.fromkeys(ranked), key=lambda heading: _is_row_number(heading, words))
@@ -57,10 +58,6 @@ def _is_row_number(heading: str, words: list[str]) -> bool:
 def _is_distinct(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell]
     return len(set(filled)) == len(filled) >= len(cells) - 1
-
-
-def _is_whole(cells: list[str]) -> bool:
-    return _is_distinct(cells) and not (numbers([cell for cell in cells if cell]) % 1).any()
 
 
 def _could_be_names(cells: list[str]) -> bool:
@@ -98,9 +95,7 @@ def class_index(sheet: Sheet, heading: str, numbered: bool) -> pd.Index:
 def as_numbers(index: pd.Index) -> pd.Index:
     """Turn names into integers if they all are, so that whole numbers in ``y`` mean those names."""
     keys = [key(str(name)) for name in index]
-    return (
-        pd.Index(list(map(int, keys)), name=index.name) if all(map(str.isdecimal, keys)) else index
-    )
+    return pd.Index([*map(int, keys)], name=index.name) if all(map(str.isdecimal, keys)) else index
 
 
 def refuse_transposed(sheet: Sheet, labels: Sequence[str], traits: Sequence[str]) -> None:
@@ -108,10 +103,8 @@ def refuse_transposed(sheet: Sheet, labels: Sequence[str], traits: Sequence[str]
     first = sheet.text(sheet.headings[0]) + list(map(str, sheet.cells.index))
     for names, across, down in (labels, sheet.headings, first), (traits, first, sheet.headings):
         names = [name for name in names if not key(name).isdecimal()]
-        if (
-            names
-            and (positions(names, across) >= 0).mean() > 0.5 > (positions(names, down) >= 0).mean()
-        ):
+        found = [(positions(names, side) >= 0).sum() for side in (across, down)]
+        if found[0] > len(names) / 2 > found[1]:
             raise ValueError(
                 f"{sheet.where} has a column for each class; transpose it, so that each class has "
                 "a row and each trait a column"

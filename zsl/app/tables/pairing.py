@@ -1,5 +1,6 @@
-"""Pair features with labels and a class table, each as an array, a data frame or a path."""
+"""Pair features with labels and a class table, for fitting or as a data set with a split."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -13,7 +14,9 @@ from zsl.app.folders import class_labels, without_held_out
 from zsl.app.names.embedding import text_part
 from zsl.app.tables.reading import Tidy, read_table
 from zsl.core.arrays import as_array
-from zsl.core.spelling import key, positions, suggest
+from zsl.core.spelling import key, positions, respell, suggest
+from zsl.protocol.dataset import Dataset
+from zsl.protocol.splits import MIN_CLASSES, find_copies, split_masks
 
 
 def read_labelled(X: Any, y: Any) -> tuple[Any, Any]:
@@ -81,3 +84,72 @@ def read_training(
         raise ValueError(f"{known.source}: {summary}: {'; '.join(faults)}")
     y = np.append(table.index.to_numpy(object), "")[rows[codes]]
     return replace(known, labels=y.tolist()), y, Tidy(table, schema)
+
+
+def load_tables(
+    features: Any,
+    classes: Any,
+    seed: int = 0,
+    unseen: Sequence[str] | None = None,
+    labels: Any = None,
+    columns: Roles | None = None,
+    encoding: str | None = None,
+) -> Dataset:
+    """Make a `zsl.Dataset` from your own feature file and class table.
+
+    A quarter of the classes that have images become unseen, and a fifth of the images of the
+    others become ``test_seen``. Near copies of an image stay on its side.
+
+    Parameters
+    ----------
+    features : path or DataFrame
+        A row for each image, as for `zsl.read_features`.
+    classes : path or DataFrame
+        A row for each class, as for `zsl.read_classes`.
+    seed : int
+        Chooses the unseen classes and the test images.
+    unseen : list of str, optional
+        The names of the unseen classes, in place of a random quarter.
+    labels, columns, encoding : optional
+        As for `zsl.read_features`. The last two apply to the class table too.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> import pandas as pd, zsl
+    >>> features = pd.DataFrame({"label": [*"abcdef"] * 5, "f": [n / 7 for n in range(30)]})
+    >>> classes = pd.DataFrame({"class": [*"abcdef"], "mass": [3.5, 1.2, 8, 4.4, 9, 2]})
+    >>> data = zsl.load_tables(features, classes, unseen=["e", "f"])
+    >>> len(data.seen_classes), len(data.test_unseen)
+    (4, 10)
+    """
+    # Classes that are named as unseen may well be those in test/.
+    read, _, table = read_training(features, classes, labels, columns, encoding, bool(unseen))
+    return split_classes(read, table, seed, unseen)
+
+
+def split_classes(features: Any, classes: Any, seed: int, unseen: Sequence[str] | None) -> Dataset:
+    """Do `load_tables` on what `read_training` returns."""
+    y = classes.table.index.get_indexer(labels := np.array(features.labels, object))
+    present = np.unique(y)
+    if unseen:
+        known = dict(zip(classes.table.index[present], present, strict=True))
+        for name in set(names := respell(unseen, list(known))) - set(known):
+            raise ValueError(f"{features.source} has no image of {name!r}{suggest(name, known)}")
+        held_out = np.unique([known[name] for name in names])
+    else:
+        held_out = np.random.default_rng(seed).permutation(present)[: max(2, len(present) // 4)]
+    if len(held_out) < 2 or len(present) - len(held_out) < MIN_CLASSES:
+        raise ValueError(
+            f"{features.source} has images of {len(present)} classes; a split needs at least "
+            f"{MIN_CLASSES + 2}: {MIN_CLASSES} or more to learn from and 2 or more unseen"
+        )
+    copies = find_copies(features.X, y, np.arange(len(y)))
+    trainval, test_unseen, test_seen = split_masks(y, held_out, seed, copies)
+    data = Dataset(features, labels, classes, trainval, test_unseen, test_seen, copies=copies)
+    data.name, data.features = features.source.name, features.encoder or "custom"
+    data.split = "chosen" if unseen else f"random-{seed}"
+    return data

@@ -12,15 +12,15 @@ import pandas as pd
 
 from zsl.app.files.array_files import read_npy
 from zsl.app.files.cells import Sheet
-from zsl.app.files.headings import NAMES, Roles, assign, check_named, is_special
+from zsl.app.files.headings import NAMES, Roles, assign, is_special
+from zsl.app.files.numbers import refuse_summaries
 from zsl.app.files.rows import as_utf8
-from zsl.app.files.summaries import refuse_summaries
 from zsl.app.tables import naming
 from zsl.app.tables.columns import read_columns
 from zsl.app.tables.schema import Schema
 from zsl.core.arrays import as_array
 from zsl.core.classes import FittedClasses
-from zsl.core.spelling import key, positions, respell
+from zsl.core.spelling import key, positions, respell, suggest
 from zsl.disk.cell_text import cell_text
 
 # The names of the rows of a .npy file.
@@ -83,8 +83,10 @@ def read_table(
     if _is_matrix_file(table):
         return _read_matrix(table, _first_number(table, labels, numbered), numbered)
     sheet = _class_sheet(table, "the class table", encoding)
-    if others is not None:
-        check_named(columns, [*others, *sheet.headings])
+    headings = [*(others or ()), *sheet.headings]
+    for name, role in (columns or {}).items():
+        if others is not None and not assign({name: role}, headings):
+            raise ValueError(f"there is no column {name!r}{suggest(name, headings)}")
     return _tidy_sheet(sheet, columns, labels, numbered)
 
 
@@ -118,9 +120,8 @@ def tidy_like(table: Any, fitted: Schema, classes: FittedClasses, encoding: str 
         if fitted.numbered and not isinstance(table.index, pd.RangeIndex):
             table = table.set_axis(naming.as_numbers(table.index))
         headings = set(map(str, table.columns.tolist()))
-        is_expanded = (
-            headings == {*(columns or ())} or headings >= {*fitted.level_columns()} > set()
-        )
+        has_levels = headings >= {*fitted.level_columns()} > set()
+        is_expanded = has_levels or headings == {*(columns or ())}
         if (is_expanded and is_numeric(table)) or (columns is None and _is_plain(table)):
             return Tidy(table)
     elif not is_file:
@@ -163,17 +164,15 @@ def _tidy_sheet(
 ) -> Tidy:
     """Find the names, the units and each column's kind."""
     settled = {"category": "category", "Float64": "number"}
-    typed = zip(sheet.headings, map(str, sheet.cells.dtypes), strict=True)
-    roles = {
-        h: settled[t] for h, t in typed if t in settled and not (sheet.is_file or is_special(h))
-    }
+    typed = () if sheet.is_file else zip(sheet.headings, map(str, sheet.cells.dtypes), strict=True)
+    roles = {h: settled[t] for h, t in typed if t in settled and not is_special(h)}
     roles |= assign(columns, sheet.headings)
     naming.refuse_transposed(sheet, labels, ())
     heading = naming.find_name_column(sheet, roles, labels)
     sheet, units = naming.split_units(sheet, heading)
     names = list(map(str, sheet.cells.index)) if heading is None else sheet.text(heading)
-    is_new = positions(names, [*labels, *fitted_names]) < 0
-    values, schema = read_columns(sheet, heading, roles, units, fitted, names, is_new)
+    is_new = pd.Series(positions(names, [*labels, *fitted_names]) < 0, names)
+    values, schema = read_columns(sheet, roles, Schema(heading, units=units), fitted, is_new)
     amounts = [column for column in values.values() if column.dtype.kind == "f"]
     matrix = np.array(amounts).reshape(len(amounts), len(sheet.rows)).T
     refuse_summaries(sheet.where, [names], matrix, sheet.rows)

@@ -3,20 +3,18 @@ edgarschnfld/CADA-VAE-PyTorch."""
 
 from collections.abc import Iterator, Sequence
 from itertools import count
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from zsl.core.fast_paths import FastPaths
 from zsl.core.preprocess import Preprocessing
 from zsl.core.training import Training
-from zsl.methods.comparators.classifiers import Problem, cross_entropy, fit_with_intercepts
+from zsl.methods.comparators.solvers import Problem, cross_entropy, fit_with_intercepts
+from zsl.methods.networks.hardware import Hardware
 from zsl.methods.networks.layers import new_layer, perceptron, squared_lengths
-from zsl.methods.networks.network import Loss, Network, Weights, Width, shuffled_rows
+from zsl.methods.networks.network import Loss, Network, Weights, Width
 from zsl.settings import Count, Positive
-
-if TYPE_CHECKING:
-    from zsl.methods.networks.hardware import Hardware
 
 #: The final weight of the prior, the cross-reconstruction and the alignment, and the fractions of
 #: training between which it rises from zero.
@@ -96,13 +94,13 @@ class CADAVAE(Network):
 
     def batches(self, train: Training, rng: np.random.Generator, n: int) -> Iterator[np.ndarray]:
         """Yield (n, 4, batch_size): rows of images, two of `noise_table`, and the step."""
-        images = shuffled_rows(len(train.y), rng, (n, self.batch_size))
+        images = super().batches(train, rng, n)
         for first in count(0, n):
             rows = rng.integers(_NOISE_ROWS, size=(n, 4, self.batch_size))
             rows[:, 0], rows[:, 3] = next(images), first + np.arange(n)[:, None]
             yield rows
 
-    def loss(self, train: Training, stack: Sequence[Self], hardware: "Hardware") -> Loss:
+    def loss(self, train: Training, stack: Sequence[Self], hardware: Hardware) -> Loss:
         X, y = hardware.put(train.X), hardware.put(train.y)
         A = hardware.put(self.prototype_scale * train.prototypes)
         noise = hardware.put(noise_table(self.latent_size), exact=True)
@@ -129,9 +127,6 @@ class CADAVAE(Network):
             return total.mean(-1)
 
         return loss
-
-    def n_steps(self, train: Training) -> int:
-        return self.max_steps
 
     def keep(self, train: Training, weights: Weights) -> None:
         super().keep(train, {name: array for name, array in weights.items() if "encoder" in name})

@@ -2,21 +2,19 @@
 Learning". Layers and schedule follow the authors' notebook in universome/class-norm.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 
 from zsl.core.fast_paths import Checkpoints, FastPaths
 from zsl.core.linalg import unit_rows
 from zsl.core.training import Training
-from zsl.methods.networks.layers import is_non_negative, layer, new_layer, relu, softmax_loss
-from zsl.methods.networks.network import Loss, Network, Weights, Width, shuffled_rows
+from zsl.methods.networks.hardware import Hardware
+from zsl.methods.networks.layers import layer, new_layer, relu, softmax_loss
+from zsl.methods.networks.network import Loss, Network, Weights, Width, can_rectify
 from zsl.methods.networks.stacking import stacked_runs
 from zsl.settings import Count, NonNegative, Positive
-
-if TYPE_CHECKING:
-    from zsl.methods.networks.hardware import Hardware
 
 # The learning rate falls tenfold after every so many epochs.
 _DECAY_EPOCHS = 25
@@ -72,6 +70,7 @@ class ClassNorm(Network):
     batch_size: Width = 256
     epochs: Count = 50
 
+    decay_setting = "penalty"
     search_space = {"scale": (25.0, 10.0, 5.0), "epochs": (2, 5, 10, 20)}
     fast_paths = FastPaths(checkpoints=Checkpoints("epochs", stacked_runs("scale", "penalty")))
 
@@ -84,13 +83,10 @@ class ClassNorm(Network):
             **new_layer(rng, "output", size, n_features, gain=np.sqrt(3 / n_features)),
         }
 
-    def batches(self, train: Training, rng: np.random.Generator, n: int) -> Iterator[np.ndarray]:
-        return shuffled_rows(len(train.y), rng, (n, self.batch_size))
-
-    def loss(self, train: Training, stack: Sequence[Self], hardware: "Hardware") -> Loss:
+    def loss(self, train: Training, stack: Sequence[Self], hardware: Hardware) -> Loss:
         X, y = hardware.put(unit_rows(train.X)), hardware.put(train.y)
         classes = hardware.put(np.arange(len(train.counts)))
-        rectified = is_non_negative(train.means)
+        rectified = can_rectify(train)
         prototypes = hardware.put(np.stack([rescale(train.prototypes)] * len(stack)))
         scales = hardware.put([[[float(model.scale)]] for model in stack], exact=True)
 
@@ -105,9 +101,6 @@ class ClassNorm(Network):
     def n_steps(self, train: Training) -> int:
         return self.epochs * self._epoch_steps(train)
 
-    def decay(self) -> float:
-        return self.penalty
-
     def rate_factor(self, train: Training, step: int) -> float:
         return 0.1 ** (step // (_DECAY_EPOCHS * self._epoch_steps(train)))
 
@@ -116,7 +109,7 @@ class ClassNorm(Network):
 
     def keep(self, train: Training, weights: Weights) -> None:
         statistics: dict[str, np.ndarray] = {}
-        self.rectified_ = is_non_negative(train.means)
+        self.rectified_ = can_rectify(train)
         embed(weights, rescale(train.prototypes), statistics, self.rectified_)
         super().keep(train, {**weights, **statistics})
 

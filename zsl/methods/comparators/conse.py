@@ -11,7 +11,7 @@ from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.fast_paths import Checkpoints, FastPaths
 from zsl.core.linalg import unit_rows
 from zsl.core.training import Training
-from zsl.methods.comparators.classifiers import Problem, cross_entropy, fit_classifiers
+from zsl.methods.comparators.solvers import Problem, cross_entropy, fit_classifiers
 from zsl.settings import Count, Positive
 
 # A walk stops with this chance at each step, so I - Q is invertible on any graph.

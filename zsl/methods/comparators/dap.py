@@ -8,7 +8,7 @@ import numpy as np
 from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.fast_paths import FastPaths
 from zsl.core.training import Training
-from zsl.methods.comparators.classifiers import Problem, fit_with_intercepts
+from zsl.methods.comparators.solvers import Problem, fit_with_intercepts
 from zsl.settings import Count, Positive
 
 # This fraction of the features' mean variance is added to each, so that none is zero.

@@ -6,27 +6,19 @@ Learning". PSR's objective follows a reader's notes; its sampling and layers are
 """
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from itertools import repeat
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
 from zsl.core.fast_paths import Checkpoints, FastPaths
 from zsl.core.linalg import unit_rows
 from zsl.core.training import Training
-from zsl.methods.networks.layers import (
-    is_non_negative,
-    new_layer,
-    perceptron,
-    relu,
-    squared_lengths,
-)
-from zsl.methods.networks.network import Loss, Weights, Width, shuffled_rows
-from zsl.methods.networks.semantic import SemanticNetwork
+from zsl.methods.networks.hardware import Hardware
+from zsl.methods.networks.layers import new_layer, perceptron, relu, squared_lengths
+from zsl.methods.networks.network import Loss, SemanticNetwork, Weights, Width, can_rectify
 from zsl.methods.networks.stacking import stacked_runs
 from zsl.settings import NonNegative, Positive
-
-if TYPE_CHECKING:
-    from zsl.methods.networks.hardware import Hardware
 
 Cosine = Annotated[float, "a number between -1 and 1", lambda value: -1 < value < 1]
 
@@ -53,6 +45,7 @@ class DEM(SemanticNetwork):
     learning_rate: Positive = 1e-3
     metric: Literal["cosine", "euclidean", "dot"] = "cosine"
 
+    decay_setting = "penalty"
     search_space = {
         "penalty": (1e-3, 1e-4, 1e-5),
         "metric": ("cosine", "euclidean"),
@@ -65,30 +58,28 @@ class DEM(SemanticNetwork):
         weights["output_bias"] += train.means.mean(axis=0)  # so that no output starts dead
         return weights
 
-    def loss(self, train: Training, stack: Sequence[Self], hardware: "Hardware") -> Loss:
+    def batches(self, train: Training, rng: np.random.Generator, n: int) -> Iterator[np.ndarray]:
+        return repeat(np.empty((n, 0), int))
+
+    def loss(self, train: Training, stack: Sequence[Self], hardware: Hardware) -> Loss:
         parts = self.stacked_prototypes(train, len(stack), hardware)
-        means, rectified = hardware.put(train.means), is_non_negative(train.means)
+        means, rectified = hardware.put(train.means), can_rectify(train)
         fractions = hardware.put(train.counts / (len(train.y) * means.shape[1]), exact=True)
 
         def loss(weights: Weights, rows: Any) -> Any:
-            errors = self._features(weights, parts, rectified) - means
+            features = self.project(weights, parts)
+            errors = (relu(features) if rectified else features) - means
             return (squared_lengths(errors) * fractions).sum(-1)
 
         return loss
 
-    def decay(self) -> float:
-        return self.penalty
-
     def keep(self, train: Training, weights: Weights) -> None:
         super().keep(train, weights)
-        self.rectified_ = is_non_negative(train.means)
+        self.rectified_ = can_rectify(train)
 
     def map_classes(self, prototypes: np.ndarray) -> np.ndarray:
-        return self._features(self.weights_, self.split(prototypes, self.sources_), self.rectified_)
-
-    def _features(self, weights: Weights, parts: Sequence[Any], rectified: bool) -> Any:
-        features = self.project(weights, parts)
-        return relu(features) if rectified else features
+        features = self.project(self.weights_, self.split(prototypes, self.sources_))
+        return relu(features) if self.rectified_ else features
 
 
 class PSR(SemanticNetwork):
@@ -124,6 +115,7 @@ class PSR(SemanticNetwork):
     learning_rate: Positive = 1e-3
     batch_size: Width = 100
 
+    decay_setting = "penalty"
     search_space = {"max_steps": (25, 50, 100, 200)}
     fast_paths = FastPaths(checkpoints=Checkpoints("max_steps", stacked_runs("penalty")))
 
@@ -135,10 +127,7 @@ class PSR(SemanticNetwork):
             **new_layer(rng, "decoder_output", self.hidden_size, train.prototypes.shape[1]),
         }
 
-    def batches(self, train: Training, rng: np.random.Generator, n: int) -> Iterator[np.ndarray]:
-        return shuffled_rows(len(train.y), rng, (n, self.batch_size))
-
-    def loss(self, train: Training, stack: Sequence[Self], hardware: "Hardware") -> Loss:
+    def loss(self, train: Training, stack: Sequence[Self], hardware: Hardware) -> Loss:
         images, unit = unit_rows(train.X), unit_rows(train.prototypes)
         X, y, targets = map(hardware.put, (images, train.y, train.prototypes))
         means = hardware.put([images[train.y == c].mean(axis=0) for c in range(len(unit))])
@@ -163,9 +152,6 @@ class PSR(SemanticNetwork):
             return ((1 - own + by_class) * fractions).sum(-1)
 
         return loss
-
-    def decay(self) -> float:
-        return self.penalty
 
     def keep(self, train: Training, weights: Weights) -> None:
         super().keep(train, {n: w for n, w in weights.items() if not n.startswith("decoder")})

@@ -12,7 +12,7 @@ from zsl.core.estimator import Folds, ZeroShotEstimator
 from zsl.core.fast_paths import FastPaths, SharedBasis
 from zsl.core.linalg import range_of
 from zsl.core.training import Training
-from zsl.methods.comparators.projected import descend, largest_eigenvalue
+from zsl.methods.comparators.solvers import descend, largest_eigenvalue
 from zsl.settings import Count, Positive
 
 _CODING_STEPS = 200

@@ -9,7 +9,7 @@ from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.fast_paths import Checkpoints, FastPaths
 from zsl.core.linalg import unit_rows
 from zsl.core.training import Training
-from zsl.methods.comparators.projected import descend, largest_eigenvalue, mixtures, onto_ball
+from zsl.methods.comparators.solvers import descend, largest_eigenvalue, mixtures, onto_ball
 from zsl.settings import Count, Positive, Seed
 
 _MIXTURE_RIDGE = 1e-2

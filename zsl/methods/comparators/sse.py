@@ -9,7 +9,7 @@ from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.fast_paths import FastPaths
 from zsl.core.linalg import unit_rows
 from zsl.core.training import Training
-from zsl.methods.comparators.projected import mixtures
+from zsl.methods.comparators.solvers import mixtures
 from zsl.settings import Count, Positive
 
 # The fit holds one vector for each pair of seen classes: at most 4 GB of them.

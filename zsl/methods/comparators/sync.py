@@ -7,7 +7,7 @@ from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.fast_paths import Checkpoints, FastPaths
 from zsl.core.linalg import squared_distances, unit_rows
 from zsl.core.training import Training
-from zsl.methods.comparators.classifiers import Problem, fit_classifiers
+from zsl.methods.comparators.solvers import Problem, fit_classifiers
 from zsl.settings import Count, Positive
 
 

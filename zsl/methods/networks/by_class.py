@@ -1,15 +1,13 @@
 """Sums and means over the classes of a batch, for SADLE's Eqs. (6) and (7)."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from sklearn.utils import gen_batches
 
 from zsl.core.training import Training
-
-if TYPE_CHECKING:
-    from zsl.methods.networks.hardware import Hardware
+from zsl.methods.networks.hardware import Hardware
 
 # A running mean moves 1 / min(_WINDOW, the class's size) of the way to each new code.
 _WINDOW = 10
@@ -46,7 +44,7 @@ class ClassMeans:
     """
 
     def __init__(
-        self, kind: str, encode: Callable[..., Any], train: Training, hardware: "Hardware"
+        self, kind: str, encode: Callable[..., Any], train: Training, hardware: Hardware
     ) -> None:
         self.kind, self.encode, self.train, self.hardware = kind, encode, train, hardware
         self.counts = hardware.put(train.counts[:, None].astype(float), exact=True)

@@ -1,12 +1,9 @@
 """Replay a training step as a CUDA graph, which spares a GPU the wait for Python."""
 
 from collections.abc import Callable, Iterator
-from threading import RLock
 
 import torch
 
-#: Threads take turns on a GPU, because any call from another would abort a graph's capture.
-GPU_LOCK = RLock()
 WARM_UP_STEPS = 3
 
 

@@ -38,8 +38,3 @@ def squared_lengths(rows: Any) -> Any:
 def softmax_loss(logits: Any, one_hot: Any) -> Any:
     """Average -log softmax(logits)_y over each model's batch."""
     return -(logits.float().log_softmax(-1) * one_hot).sum(-1).mean(-1)
-
-
-def is_non_negative(means: np.ndarray) -> bool:
-    """Say whether a ReLU's output can match these class means, give or take their rounding."""
-    return bool(means.min() >= -1e-6 * np.abs(means).max())

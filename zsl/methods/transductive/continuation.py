@@ -10,24 +10,23 @@ shares w stay fixed. In a large, balanced batch f = 0 and v = 1.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from copy import copy
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.preprocess import scale_prototypes
 from zsl.core.training import Training, prepare
+from zsl.methods.networks.hardware import Hardware
 from zsl.methods.networks.layers import relu, squared_lengths
 from zsl.methods.networks.network import Weights, shuffled_rows
 from zsl.methods.sadle import SADLE, Objective, encode, reconstruction_loss
-from zsl.methods.transductive.refinement import refine
-from zsl.methods.transductive.soft_kmeans import concentration, soft_assignment
+from zsl.methods.transductive.refinement import concentration, refine, soft_assignment
 from zsl.settings import Count, NonNegative, Positive
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-    from zsl.methods.networks.hardware import Hardware
 
 # f = min(1, max(a / _MOST_ABSENT, 2 - m / _FEWEST_CLASSMATES)), for `concentration`'s a and m.
 _MOST_ABSENT, _FEWEST_CLASSMATES = 1 / 3, 3
@@ -98,36 +97,24 @@ def fit_transductive(
         temperature=temperature,
     )
     data = LabelledFeatures.of(X, y, prototypes)
-    train, first = prepare(more, data), _features(model, data.X[:100])
+    train, first = prepare(more, data), np.concatenate([*model._images(data.X[:100])])
     if not model._fitted.has_seen(data.classes.values[data.seen]) or (
         np.linalg.norm(first - train.X[:100]) > 1e-3 * np.linalg.norm(first)
     ):
         raise ValueError("X, y and prototypes must be those that the model was fitted on")
-    unlabelled = _Unlabelled(
-        _features(model, X_unlabelled),
-        scale_prototypes(model.prototype_map_, classes.values),
-        model.seen_offset * (matches >= 0),
-        *_trusted_shares(model, X_unlabelled, candidates, temperature),
-    )
-    more.resume(train, model.weights_, unlabelled)
-    return model.continued(more.weights_, more.loss_curve_)
-
-
-def _features(model: SADLE, X: Any) -> np.ndarray:
-    """Check and preprocess features as ``model`` does."""
-    blocks = model._blocks(X)
-    return np.concatenate(list(map(model.feature_map_ or np.asarray, blocks)))
-
-
-def _trusted_shares(
-    model: SADLE, X: np.ndarray, candidates: Any, temperature: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the fixed part of the shares, v f w, and the weight v (1 - f) of the rest."""
-    spread = float(model.decision_function(X, candidates).std(axis=1).mean())
-    shares = soft_assignment(refine(model, X, candidates), temperature * spread + 1e-30)
+    spread = float(model.decision_function(X_unlabelled, candidates).std(axis=1).mean())
+    shares = soft_assignment(refine(model, X_unlabelled, candidates), temperature * spread + 1e-30)
     (absent, classmates), weights = concentration(shares), candidate_weights(shares)
     fixed = min(1, max(absent / _MOST_ABSENT, 2 - classmates / _FEWEST_CLASSMATES))
-    return fixed * weights * shares, (1 - fixed) * weights
+    more.unlabelled_ = np.concatenate([*model._images(X_unlabelled)])
+    more.candidates_ = scale_prototypes(model.prototype_map_, classes.values)
+    more.offsets_ = model.seen_offset * (matches >= 0)
+    more.refined_, more.live_weights_ = fixed * weights * shares, (1 - fixed) * weights
+    more.weights_ = dict(model.weights_)
+    more.learn(train)
+    twin = copy(model)
+    twin.weights_, twin.loss_curve_, twin.transductive_ = more.weights_, more.loss_curve_, True
+    return twin
 
 
 def candidate_weights(shares: np.ndarray) -> np.ndarray:
@@ -140,53 +127,44 @@ def candidate_weights(shares: np.ndarray) -> np.ndarray:
     return (1 - absent) ** 2 * presence**4
 
 
-class _Unlabelled(NamedTuple):
-    X: np.ndarray
-    candidates: np.ndarray
-    offsets: np.ndarray
-    refined: np.ndarray  # v f w, (n_images, n_candidates)
-    live_weights: np.ndarray  # v (1 - f), (n_candidates,)
-
-
 class _Continuation(SADLE):
-    """The further training, from given weights."""
+    """The further training, from the ``weights_`` and the batch that `fit_transductive` gives it.
+
+    ``refined_`` is v f w, (n_images, n_candidates), and ``live_weights_`` is v (1 - f).
+    """
 
     extra_steps: Count = 1
     reconstruction: NonNegative = 0.0
     alignment: NonNegative = 0.0
     temperature: Positive = 1.0
 
-    def resume(self, train: Training, weights: Weights, unlabelled: _Unlabelled) -> None:
-        self.first_weights_, self.unlabelled_ = dict(weights), unlabelled
-        self.learn(train)
-
     def initial_weights(self, train: Training, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        return self.first_weights_
+        return self.weights_
 
     def n_steps(self, train: Training) -> int:
         return self.extra_steps
 
     def batches(self, train: Training, rng: np.random.Generator, n: int) -> Iterator[np.ndarray]:
         """Yield (n, 3, batch_size) rows: images, their classmates and unlabelled images."""
-        others = shuffled_rows(len(self.unlabelled_.X), rng, n * self.batch_size)
+        others = shuffled_rows(len(self.unlabelled_), rng, n * self.batch_size)
         for rows in super().batches(train, rng, n):
             yield np.concatenate([rows, next(others).reshape(n, 1, -1)], axis=1)
 
-    def loss(self, train: Training, stack: Sequence[Self], hardware: "Hardware") -> Objective:
+    def loss(self, train: Training, stack: Sequence[Self], hardware: Hardware) -> Objective:
         return _JointObjective(train, self, hardware)
 
 
 class _JointObjective(Objective):
     model: _Continuation
 
-    def __init__(self, train: Training, model: _Continuation, hardware: "Hardware") -> None:
+    def __init__(self, train: Training, model: _Continuation, hardware: Hardware) -> None:
         super().__init__(train, [model], hardware)
-        X, candidates, *exact = model.unlabelled_
-        self.unlabelled = hardware.put(X)
+        self.unlabelled = hardware.put(model.unlabelled_)
+        exact = model.offsets_, model.refined_, model.live_weights_
         self.offsets, self.refined, self.live_weights = (
             hardware.put(values.astype(float), exact=True) for values in exact
         )
-        parts = model.split(candidates, train.sources)
+        parts = model.split(model.candidates_, train.sources)
         self.candidates = [hardware.put(part[None]) for part in parts]
 
     def __call__(self, weights: Weights, rows: "Tensor") -> "Tensor":

@@ -13,8 +13,7 @@ from zsl.core.fast_paths import FastPaths
 from zsl.core.linalg import unit_rows
 from zsl.core.scoring import similarity
 from zsl.core.training import Training
-from zsl.methods.comparators.classifiers import cross_entropy
-from zsl.methods.comparators.projected import descend, largest_eigenvalue
+from zsl.methods.comparators.solvers import cross_entropy, descend, largest_eigenvalue
 from zsl.settings import Count, NonNegative, Positive
 
 Spread = Annotated[float, "a number from 0 to 0.99", lambda value: 0 <= value <= 0.99]

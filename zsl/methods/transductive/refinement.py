@@ -1,6 +1,7 @@
 """Transductive refinement: let a batch of unlabelled images move the embedded prototypes.
 
-In the notation of `soft_kmeans`, with n_ic = sum_(j != i) w_jc, each round adds to the scores
+Unit images z_i have shares w_ic in the unit embedded prototypes e_c, and n_ic = sum_(j != i) w_jc.
+Each round adds to the scores
 
     beta (g_ic - _HANDICAP (1 - a^2) mean_w(g_c)) + prior_weight a^2 softness log(1 + n_ic)
     - _FADING offset (max(seen) - seen_c) n_ic / (n_ic + kappa),
@@ -8,22 +9,16 @@ In the notation of `soft_kmeans`, with n_ic = sum_(j != i) w_jc, each round adds
 where g_ic = cos(z_i, kappa_c e_c + sum_(j != i) w_jc z_j) - cos(z_i, e_c).
 """
 
-import warnings
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from zsl.core.arrays import as_array
 from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.linalg import unit_rows
+from zsl.core.spelling import warn
 from zsl.methods.transductive.copies import copy_groups, copy_threshold, group_means
-from zsl.methods.transductive.soft_kmeans import (
-    anchor_weight,
-    concentration,
-    cosines_to_centres,
-    soft_assignment,
-)
 
 # The batch's scores and embeddings are held in memory together.
 MAX_CELLS = 200_000_000
@@ -38,6 +33,8 @@ _HANDICAP = 0.4  # keeps a class that has moved from taking the images of one to
 _FADING = 0.5  # unseen classes need less of the seen-class offset once they have moved
 # The fraction of the surest quarter of answers that may change.
 _MAX_OVERTURNED, _MAX_HALVINGS = 0.08, 10
+# Added to the number of pairs in `anchor_weight`, so that a small batch moves no class far.
+_PRIOR_PAIRS = 50
 
 
 def refine(
@@ -87,86 +84,60 @@ def refine(
     """
     if not (temperature > 0 and strength >= 0 and prior_weight >= 0 and n_rounds >= 0):
         raise ValueError("temperature must be above 0, and no other setting below 0")
-    batch = Batch.of(model, X, candidates)
+    classes = _embedded_classes(model, candidates)
+    X, candidates = model._rows(X), model._read(candidates)
+    if len(X) > (limit := MAX_CELLS // sum(classes.shape)):
+        raise ValueError(f"refinement takes up to {limit:,} of these images; got {len(X):,}")
+    scores = as_array(model.decision_function(X, candidates))
     if not model.refinable:
         name = type(model).__name__
-        warnings.warn(f"refinement would make {name} worse: its scores are unchanged", stacklevel=2)
-        return batch.scores
-    return batch.refined(strength, temperature, prior_weight, n_rounds)
+        warn(f"refinement would make {name} worse: its scores are unchanged")
+        return scores
+    if len(classes) < 2:
+        return scores
+
+    # The scores have paid offset * seen, where seen is 0 for an unseen class and at most 1.
+    seen = model._offset_shares(model._candidates(candidates).matches).astype(np.float32)
+    images, classes = (unit_rows(np.asarray(a, np.float32)) for a in (model.transform(X), classes))
+    cosines = images @ classes.T
+    spread = float((scores + model.seen_offset * seen).std(axis=1).mean())
+    cosine_spread = float(cosines.std(axis=1).mean())
+    groups = copy_groups(images, scores, copy_threshold(cosines))  # each moves as one image
+    images, means, cosines = (group_means(rows, groups) for rows in (images, scores, cosines))
+    if not (spread and cosine_spread and len(images) > 1):
+        return scores
+
+    # Converts a change of cosine into the model's own units, whatever its metric.
+    exchange, softness = strength * spread / cosine_spread, temperature * spread
+    shares, new = soft_assignment(means, softness), seen == seen.min()
+    anchor = anchor_weight(images, cosines[:, new], shares[:, new])
+    absent, classmates = concentration(shares)
+    anchor = max(_ANCHOR_SHARE * anchor, _LEAST_ANCHOR * absent)
+    exchange *= classmates / (classmates + _FEW_CLASSMATES)
+    anchors = (anchor * (1 + (_SEEN_ANCHOR - 1) * seen))[:, None] * classes
+    fading, change = _FADING * model.seen_offset * (seen.max() - seen), np.zeros_like(cosines)
+    for _ in range(n_rounds):
+        others = np.maximum(shares.sum(axis=0) - shares, 0)
+        absent, _ = concentration(shares)
+        gains = cosines_to_centres(images, anchors, shares) - cosines
+        usual_gains = np.sum(shares * gains, axis=0) / (shares.sum(axis=0) + 1e-3)
+        change = exchange * (gains - _HANDICAP * (1 - absent**2) * usual_gains)
+        change += prior_weight * absent**2 * softness * np.log1p(others)
+        change -= fading * others / (others + anchor)
+        shares = soft_assignment(means + change, softness)
+    return scores + _limited(change[groups], scores)
 
 
-class Batch(NamedTuple):
-    """Images and candidates at unit length, with the model's scores and the groups of near copies.
-
-    ``offset * seen`` was subtracted from the scores. ``seen`` is 0 for an unseen class, at most 1.
-    """
-
-    images: np.ndarray
-    classes: np.ndarray
-    scores: np.ndarray
-    seen: np.ndarray
-    offset: float
-    cosines: np.ndarray
-    groups: np.ndarray
-
-    @classmethod
-    def of(cls, model: Any, X: Any, candidates: Any) -> "Batch":
-        classes = _embedded_classes(model, candidates)
-        X, candidates = model._rows(X), model._read(candidates)
-        n_images, limit = len(X), MAX_CELLS // sum(classes.shape)
-        if n_images > limit:
-            raise ValueError(f"refinement takes up to {limit:,} of these images; got {n_images:,}")
-        scores, images = as_array(model.decision_function(X, candidates)), model.transform(X)
-        seen = model._offset_shares(model._candidates(candidates).matches).astype(np.float32)
-        images, classes = (unit_rows(a.astype(np.float32, copy=False)) for a in (images, classes))
-        cosines, groups = images @ classes.T, np.zeros(n_images, int)
-        if len(classes) > 1:
-            groups = copy_groups(images, scores, copy_threshold(cosines))
-        return cls(images, classes, scores, seen, model.seen_offset, cosines, groups)
-
-    def refined(
-        self, strength: float, temperature: float, prior_weight: float, n_rounds: int
-    ) -> np.ndarray:
-        """Return the scores after the rounds above, which move each group of copies as one."""
-        spread = float((self.scores + self.offset * self.seen).std(axis=1).mean())
-        cosine_spread = float(self.cosines.std(axis=1).mean())
-        images, scores, cosines = (
-            group_means(rows, self.groups) for rows in (self.images, self.scores, self.cosines)
-        )
-        change = np.zeros_like(cosines)
-        if not (spread and cosine_spread and len(images) > 1):
-            return self.scores
-        # Converts a change of cosine into the model's own units, whatever its metric.
-        exchange, softness = strength * spread / cosine_spread, temperature * spread
-        shares, new = soft_assignment(scores, softness), self.seen == self.seen.min()
-        anchor = anchor_weight(images, cosines[:, new], shares[:, new])
-        absent, classmates = concentration(shares)
-        anchor = max(_ANCHOR_SHARE * anchor, _LEAST_ANCHOR * absent)
-        exchange *= classmates / (classmates + _FEW_CLASSMATES)
-        anchors = (anchor * (1 + (_SEEN_ANCHOR - 1) * self.seen))[:, None] * self.classes
-        fading = _FADING * self.offset * (self.seen.max() - self.seen)
-        for _ in range(n_rounds):
-            others = np.maximum(shares.sum(axis=0) - shares, 0)
-            absent, _ = concentration(shares)
-            gains = cosines_to_centres(images, anchors, shares) - cosines
-            usual_gains = np.sum(shares * gains, axis=0) / (shares.sum(axis=0) + 1e-3)
-            change = exchange * (gains - _HANDICAP * (1 - absent**2) * usual_gains)
-            change += prior_weight * absent**2 * softness * np.log1p(others)
-            change -= fading * others / (others + anchor)
-            shares = soft_assignment(scores + change, softness)
-        return self.scores + self._limited(change)[self.groups]
-
-    def _limited(self, change: np.ndarray) -> np.ndarray:
-        """Halve the change until it keeps nearly all of the model's surest answers."""
-        margins = np.ptp(np.partition(self.scores, -2, axis=1)[:, -2:], axis=1)
-        surest = margins >= np.quantile(margins, 0.75)
-        scores, groups = self.scores[surest], self.groups[surest]
-        for _ in range(_MAX_HALVINGS):
-            overturned = (scores + change[groups]).argmax(axis=1) != scores.argmax(axis=1)
-            if overturned.mean() <= _MAX_OVERTURNED:
-                return change
-            change = change / 2
-        return np.zeros_like(change)
+def _limited(change: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Halve the change until it keeps nearly all of the model's surest answers."""
+    margins = np.ptp(np.partition(scores, -2, axis=1)[:, -2:], axis=1)
+    surest = margins >= np.quantile(margins, 0.75)
+    for _ in range(_MAX_HALVINGS):
+        overturned = (scores + change)[surest].argmax(axis=1) != scores[surest].argmax(axis=1)
+        if overturned.mean() <= _MAX_OVERTURNED:
+            return change
+        change = change / 2
+    return np.zeros_like(change)
 
 
 def _embedded_classes(model: Any, candidates: Any) -> np.ndarray:
@@ -177,3 +148,42 @@ def _embedded_classes(model: Any, candidates: Any) -> np.ndarray:
         f"refinement moves class embeddings, and {type(model).__name__} has none: subclass "
         "zsl.ZeroShotEstimator, with learn and map_classes"
     )
+
+
+def soft_assignment(scores: np.ndarray, softness: float) -> np.ndarray:
+    """Return the shares w_i = softmax(scores_i / softness)."""
+    # Without the floor, subnormal shares would slow the products many times over.
+    shares = np.exp(np.maximum((scores - scores.max(axis=1, keepdims=True)) / softness, -16))
+    return (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32, copy=False)
+
+
+def concentration(shares: np.ndarray) -> tuple[float, float]:
+    """Estimate a, the fraction of the C candidates that are absent, and m, an image's classmates.
+
+    m = sum_c sum_(i != j) w_ic w_jc / n. Equally common classes give (1 - a) C = (n - 1) / m.
+    """
+    n_images, n_classes = shares.shape
+    classmates = float(np.vdot(shares, shares.sum(axis=0) - shares)) / n_images + 1e-9
+    return max(0, 1 - (n_images - 1) / classmates / n_classes), classmates
+
+
+def anchor_weight(images: np.ndarray, cosines: np.ndarray, shares: np.ndarray) -> float:
+    """Return kappa = mean(z_i'e_c) (1 - rho) / rho, the number of images that e_c is worth.
+
+    rho, the squared error of e_c, is the mean of z_i'z_j - (z_i'e_c)(z_j'e_c) over classmates.
+    """
+    along, own = shares * cosines, np.sum(shares**2, axis=1)
+    together = np.sum((shares.T @ images) ** 2) - own @ np.einsum("ij,ij->i", images, images)
+    explained = np.sum(along.sum(axis=0) ** 2) - np.sum(along**2)
+    n_pairs = np.sum(shares.sum(axis=0) ** 2) - own.sum()
+    rho = np.clip((together - explained) / (n_pairs + _PRIOR_PAIRS), 1e-4, 0.9)
+    return float(max(along.sum() / shares.sum(), 0.01) * (1 - rho) / rho)
+
+
+def cosines_to_centres(images: np.ndarray, anchors: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return cos(z_i, anchors_c + sum_(j != i) w_jc z_j) for each image i and class c."""
+    centres = anchors + shares.T @ images
+    products = images @ centres.T
+    own = shares * np.einsum("ij,ij->i", images, images)[:, None]
+    squared_lengths = np.einsum("ij,ij->i", centres, centres) - shares * (2 * products - own)
+    return (products - own) / np.sqrt(np.maximum(squared_lengths, 1e-12))
