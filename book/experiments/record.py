@@ -23,7 +23,7 @@ from book.experiments.provenance import commit, data_facts, environment
 from book.experiments.replay import Replay
 from book.experiments.studies import Experiment, all_experiments
 from zsl.benchmarks import SPLITS, feature_sets
-from zsl.benchmarks.semantics import pick
+from zsl.benchmarks.descriptions import pick
 
 
 def record(
