@@ -8,7 +8,7 @@ import pandas as pd
 from zsl.core.estimator import Grid
 from zsl.core.metrics import harmonic_mean, per_class_accuracy
 from zsl.protocol.dataset import Dataset
-from zsl.protocol.held_out import HeldOut
+from zsl.protocol.folds import HeldOut
 from zsl.protocol.space import fixed_settings, list_settings
 from zsl.protocol.tuning import search
 

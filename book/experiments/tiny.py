@@ -12,7 +12,7 @@ import zsl
 from book.experiments.data import class_split
 from book.experiments.lab import ATTRIBUTES, SENTENCES, WORDS, Lab, T
 from book.experiments.results import REPEATED
-from zsl.benchmarks.semantics import describe, source_names
+from zsl.benchmarks.descriptions import describe, source_names
 from zsl.core.estimator import Grid
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.evaluation import Evaluation

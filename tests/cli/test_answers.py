@@ -12,6 +12,7 @@ import zsl
 from zsl.app.confidence.measuring import estimate_known
 from zsl.app.files.features import Features
 from zsl.app.reports.predictions import predictions
+from zsl.cli.printing import estimate_lines
 from zsl.protocol.models import with_offset
 
 N_KNOWN, N_LISTED = 40, 60
@@ -178,3 +179,9 @@ def test_the_report_learns_where_the_share_decided(world, model):
 def test_no_accuracy_is_promised_for_unfamiliar_rows(world, model):
     with pytest.warns(UserWarning, match="unlike the training"):
         assert zsl.predict(model, 50 * world[1][:20]).accuracy is None
+
+
+@pytest.mark.parametrize(("n_new", "imagined"), [(1, True), (2, False)])
+def test_an_estimate_for_more_new_classes_than_the_table_has_says_so(n_new, imagined):
+    lines = estimate_lines(None, zsl.search.Estimate(80.0, 2.0, n_candidates=2), n_new)
+    assert ("imagines 2 new classes, since the table has 1" in " ".join(lines)) == imagined

@@ -35,7 +35,7 @@ Split = Annotated[str | None, Option(metavar="NAME", help="proposed or standard.
 Validation = Annotated[
     bool, Option("--validation", help="Score held-out seen classes; read no test row.")
 ]
-Force = Annotated[bool, Option("--force", help="Replace a file of another kind.")]
+Force = Annotated[bool, Option("--force", help="Replace an edited or unrelated file.")]
 Labels = Annotated[
     Path | None, Option(metavar="FILE", help="Labels for all or some rows, in place of their own.")
 ]

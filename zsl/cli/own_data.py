@@ -119,7 +119,8 @@ def fit(
     if model.name_evidence_ and (held_out := model.name_evidence_.held_out):
         print(printing.few_labels_line(len(data.rows), *held_out))
     else:
-        print(*printing.estimate_lines(on_known, estimate), *advice, sep="\n")
+        n_new = len(data.classes.values) - len(data.seen)
+        print(*printing.estimate_lines(on_known, estimate, n_new), *advice, sep="\n")
     unhelpful = () if advice else diagnosis.unhelpful_lines(data)
     print(*printing.reading_lines(known, data, model), *unhelpful, sep="\n")
     print("`zsl show` lists the settings, the likeliest confusions and the traits that matter.")

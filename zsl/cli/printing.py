@@ -62,7 +62,7 @@ def settings_line(params: dict[str, Any], tuned: bool) -> str:
     return f"Settings ({'tuned' if tuned else 'untuned'}): {' '.join(pairs)}"
 
 
-def estimate_lines(known: "Estimate | None", new: "Estimate | None") -> Iterator[str]:
+def estimate_lines(known: "Estimate | None", new: "Estimate | None", n_new: int) -> Iterator[str]:
     """State the accuracies to expect, with what they refer to and how far they hold."""
     for kind, one, rivals in ("known", known, "all classes"), ("new", new, "new classes alone"):
         if one:
@@ -72,6 +72,8 @@ def estimate_lines(known: "Estimate | None", new: "Estimate | None") -> Iterator
                 f"{high}), among {one.n_candidates} candidates ({rivals}), where chance is "
                 f"{one.chance:.1f}%."
             )
+    if new and new.n_candidates > n_new:
+        yield f"That figure imagines {new.n_candidates} new classes, since the table has {n_new}."
     if new is None:
         yield "No class was held out, so there is no estimate of accuracy."
     elif new.mean - new.spread <= new.chance:

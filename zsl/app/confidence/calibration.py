@@ -205,10 +205,14 @@ class Weighing(NamedTuple):
             notes.append("The share of new classes changes nothing: all candidates are of a kind.")
         logs = self.log_probabilities(scores, believed)[np.arange(len(best)), best]
         accuracy = float(100 * np.exp(logs).mean())
-        notes.append(f"Expect about {min(accuracy, 99):.0f}% right, if the table lacks no class.")
+        notes.append(
+            f"Expect about {min(accuracy, 99):.0f}% right, if the table lists every class."
+        )
         if rates := self.calibration.catch_rates:
             caught = rates[not self.seen.all()]
-            notes.append(f"If it does, about {caught:.0%} of such pictures are marked unlisted.")
+            notes.append(
+                f"About {caught:.0%} of the pictures of other classes are marked unlisted."
+            )
         return share, accuracy, notes
 
 
