@@ -17,7 +17,7 @@ from book.experiments.results import REPEATED, recorded, select
 Function = Callable[[Lab], Iterator[Record]]
 #: No design was developed on these, so they take part only where methods are compared.
 FRESH = ("FLO", "UCM")
-#: The widest features, on which a network takes twice as long to train.
+#: The widest features take as long as all the others together, so only the leaderboard has them.
 WIDE = ("resnet50",)
 _FOLDS = 4  # class splits in a round
 
@@ -35,7 +35,7 @@ class Experiment:
     function: Function
     splits: tuple[str, ...]
     alone: bool = False
-    skips: tuple[str, ...] = FRESH
+    skips: tuple[str, ...] = FRESH + WIDE
     rounds: int = 1
     by_method: bool = False
 

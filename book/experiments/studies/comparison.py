@@ -6,7 +6,7 @@ from copy import copy
 import numpy as np
 
 from book.experiments.lab import SENTENCES, WORDS, Lab, Record, measured
-from book.experiments.studies import WIDE, experiment
+from book.experiments.studies import experiment
 from zsl.methods import DEFAULT_METHOD, METHODS
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.evaluate import score
@@ -58,7 +58,7 @@ def as_printed(lab: Lab) -> Iterator[Record]:
         yield measured(result, per_image=result.per_image, **generalised(result, lab.data()))
 
 
-@experiment("standard", skips=WIDE, by_method=True)
+@experiment("standard", by_method=True)
 def word_vectors(lab: Lab) -> Iterator[Record]:
     """The methods to which SADLE's Table 2 gives word vectors."""
     return _described_by(lab, WORDS, (*TABLE_2_WORDS, "sadle"))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from book.experiments.lab import ATTRIBUTES, BOTH, WORDS, Lab, Record, measured
-from book.experiments.studies import WIDE, experiment
+from book.experiments.studies import experiment
 from zsl.benchmarks import data_root, feature_sets
 from zsl.benchmarks.xlsa17 import OFFICIAL_SETS, SPLIT_FILE, find_folder, origin
 from zsl.core.linalg import unit_rows
@@ -61,7 +61,7 @@ def latent_sizes(lab: Lab) -> tuple[int, ...]:
     return lab.size((32, 64, 128), LATENT_SIZES)
 
 
-@experiment("standard", skips=WIDE)
+@experiment("standard")
 def sadle_losses(lab: Lab) -> Iterator[Record]:
     """Train with each set of terms, and measure the unseen classes' spread in latent space."""
     for losses in LOSSES:
@@ -69,7 +69,7 @@ def sadle_losses(lab: Lab) -> Iterator[Record]:
         yield measured(result, losses, within=within_share(result, lab.data()))
 
 
-@experiment("standard", skips=WIDE)
+@experiment("standard")
 def sadle_collapse(lab: Lab) -> Iterator[Record]:
     """Drop the classifier, and see on validation classes how far apart the prototypes stay."""
     settings = lab.tuned("sadle").params | LOSSES[NO_CLASSIFIER] | {"max_steps": lab.size(100, 500)}
@@ -86,15 +86,16 @@ def within_share(result: Evaluation, data: Dataset) -> np.ndarray:
     return 100 * variances / max(codes.var(axis=0, dtype=float).sum(), 1e-300)
 
 
-@experiment("standard", skips=WIDE)
+@experiment("standard")
 def sadle_autoencoder(lab: Lab) -> Iterator[Record]:
     """Table 2's plain autoencoder: the tuned model, rebuilding each image from its own code."""
     for semantics in filter(lab.has, (ATTRIBUTES, WORDS)):
-        for result in lab.repeats(lab.tuned("sadle", lab.data(semantics)), **LOSSES[AUTOENCODER]):
-            yield measured(result, AUTOENCODER)
+        data = lab.data(semantics)
+        settings = lab.tuned("sadle", data).params | LOSSES[AUTOENCODER]
+        yield measured(lab.run("sadle", settings, data), AUTOENCODER)
 
 
-@experiment("standard", skips=WIDE)
+@experiment("standard")
 def joined_semantics(lab: Lab) -> Iterator[Record]:
     """Give the methods of Table 5 attributes and word vectors together."""
     for method in (lab.methods or ("amp", "sje", "dem", "sadle")) if lab.has(BOTH) else ():
@@ -107,7 +108,7 @@ def joined_semantics(lab: Lab) -> Iterator[Record]:
             yield measured(lab.tuned(method, lab.data(BOTH), **pinned))
 
 
-@experiment("standard", skips=WIDE)
+@experiment("standard")
 def latent_size(lab: Lab) -> Iterator[Record]:
     """Refit the tuned model with other latent sizes, which ``x`` holds."""
     settings = lab.tuned("sadle").params
@@ -115,7 +116,7 @@ def latent_size(lab: Lab) -> Iterator[Record]:
         yield measured(lab.run("sadle", settings | {"latent_size": size}), x=size)
 
 
-@experiment("standard", skips=WIDE)
+@experiment("standard")
 def latent_map(lab: Lab) -> Iterator[Record]:
     """Place a sample of unseen images by t-SNE. A variant reads "losses: class"."""
     from sklearn.manifold import TSNE

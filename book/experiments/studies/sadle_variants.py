@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from book.experiments.lab import LIVE_SETTINGS, Lab, Record, measured
-from book.experiments.studies import FRESH, WIDE, experiment
+from book.experiments.studies import experiment
 from zsl.core.metrics import class_accuracies
 from zsl.methods.transductive.continuation import fit_transductive
 from zsl.methods.transductive.refinement import refine
@@ -34,9 +34,9 @@ INDUCTIVE, LONGER, REFINED = "inductive", "inductive, trained longer", "transduc
 JOINT, BOTH = "transductive: trained", "transductive: trained, refined"
 
 
-def _validated(lab: Lab, seed: int, **changes: Any) -> Evaluation:
+def _validated(lab: Lab, **changes: Any) -> Evaluation:
     """Score an untuned SADLE on validation classes."""
-    settings = lab.size(LIVE_SETTINGS["sadle"], {}) | {"random_state": seed} | changes
+    settings = lab.size(LIVE_SETTINGS["sadle"], {}) | {"random_state": lab.seed} | changes
     return lab.run("sadle", settings, validation=True)
 
 
@@ -45,20 +45,20 @@ def _record(result: Evaluation, variant: str) -> Record:
     return replace(measured(result, variant), seed=seed, where={"split": split})
 
 
-@experiment("proposed", skips=FRESH + WIDE)
+@experiment("proposed")
 def sadle_means(lab: Lab) -> Iterator[Record]:
     """Train with each way to get the class means of Eq. (7)."""
     for means, variant in MEANS.items():
-        yield from (_record(_validated(lab, seed, means=means), variant) for seed in lab.seeds)
+        yield _record(_validated(lab, means=means), variant)
 
 
-@experiment("proposed", skips=FRESH + WIDE)
+@experiment("proposed")
 def sadle_choices(lab: Lab) -> Iterator[Record]:
-    """Change one open choice at a time, with one seed."""
+    """Change one open choice at a time."""
     for variant, changes in CHOICES.items():
-        yield _record(_validated(lab, lab.seed, **changes), variant)
-    fit = _validated(lab, lab.seed)
-    shorter = _validated(lab, lab.seed, max_steps=fit.params["max_steps"] // 4)
+        yield _record(_validated(lab, **changes), variant)
+    fit = _validated(lab)
+    shorter = _validated(lab, max_steps=fit.params["max_steps"] // 4)
     yield _record(shorter, "a quarter of the steps")
     for metric, variant in {"euclidean": "Euclidean distance", "dot": "dot product"}.items():
         model = copy(fit.model).set_params(metric=metric)
@@ -66,31 +66,26 @@ def sadle_choices(lab: Lab) -> Iterator[Record]:
         yield _record(rescored, variant)
 
 
-@experiment("proposed", skips=FRESH + WIDE)
+@experiment("proposed")
 def sadle_transductive(lab: Lab) -> Iterator[Record]:
     """Let the unlabelled test images join training, or refine the scores, or both.
 
-    The first seed adds a control, and a batch in which half the candidates have no image.
+    A control trains longer without them. In a second batch, half the candidates have no image.
     """
     # Training knew that these images are all unseen, so generalised scores would be unfair.
     data = replace(lab.data(), test_seen=np.empty(0, int))
     half = data.test_unseen[np.isin(data.y[data.test_unseen], data.unseen_classes[::2])]
     length = lab.size({"extra_steps": 100}, {})
-    for seed, fit in zip(lab.seeds, lab.repeats(lab.tuned("sadle")), strict=True):
-        joint = _train_on(fit.model, data, data.test_unseen, **length)
-        runs = {INDUCTIVE: fit.model, REFINED: fit.model, JOINT: joint, BOTH: joint}
-        if seed == lab.seed:
-            blind = {"reconstruction": 0.0, "alignment": 0.0}
-            runs[LONGER] = _train_on(fit.model, data, data.trainval, **length, **blind)
-            del runs[LONGER].transductive_  # it was shown training images alone
-            on_half = _train_on(fit.model, data, half, **length)
-        for variant, model in runs.items():
-            refined, more = variant in (REFINED, BOTH), {}
-            if seed == lab.seed:
-                scored = on_half if model is joint else model
-                more["half_absent"] = _accuracy(scored, data, half, refined)
-            result = score(model, data, refined, provenance={"seed": seed})
-            yield measured(result, variant, np.nan, **more)
+    fit = lab.tuned("sadle").model
+    joint, on_half = (_train_on(fit, data, rows, **length) for rows in (data.test_unseen, half))
+    longer = _train_on(fit, data, data.trainval, reconstruction=0.0, alignment=0.0, **length)
+    del longer.transductive_  # it was shown training images alone
+    runs = {INDUCTIVE: fit, REFINED: fit, JOINT: joint, BOTH: joint, LONGER: longer}
+    for variant, model in runs.items():
+        refined = variant in (REFINED, BOTH)
+        half_absent = _accuracy(on_half if model is joint else model, data, half, refined)
+        result = score(model, data, refined, provenance={"seed": lab.seed})
+        yield measured(result, variant, half_absent=half_absent)
 
 
 def _train_on(model: Any, data: Dataset, unlabelled: np.ndarray, **options: Any) -> Any:
