@@ -32,7 +32,7 @@ latent_size = 64  # the paper has 1000
 hidden_size = 64  # the paper has 750
 max_steps = 150
 n_batches = 64  # batches whose gradients are averaged
-full = False  # True: full layers and three seeds in the table, as when recorded
+full = False  # True: full layers in the table, as when recorded
 
 # %%
 import matplotlib.pyplot as plt
@@ -213,7 +213,7 @@ check_above_chance(lab, accuracy)
 Table(
     side_by_side(accuracy, index="variant").rename_axis("means"),
     "sadle-means",
-    "Accuracy (%) on validation classes. A ± is the standard deviation over seeds.",
+    "Accuracy (%) on validation classes, with one seed.",
 )
 
 # %% tags=["hide-input"]

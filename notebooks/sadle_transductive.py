@@ -28,7 +28,7 @@ latent_size = 96  # the paper has 1000
 hidden_size = 96  # the paper has 750
 max_steps = 200
 temperature = 0.15  # this and the four above act on the derivation and its figure
-full = False  # True: tuning, full layers and three seeds, as when recorded
+full = False  # True: tuning and full layers, as when recorded
 
 # %%
 import matplotlib.pyplot as plt
@@ -189,7 +189,7 @@ check_above_chance(lab, accuracy)
 Table(
     side_by_side(accuracy.sort_values("variant", kind="stable"), "variant").rename_axis("SADLE"),
     "sadle-transductive",
-    "Accuracy (%) on unseen test classes. A ± is the standard deviation over seeds.",
+    "Accuracy (%) on unseen test classes, with one seed.",
 )
 
 # %% tags=["answer"]

@@ -115,8 +115,8 @@ say(
 #
 # - The birds have over half of all the classes, so they weigh most in a pooled gain.
 # - The repeated splits use DINOv2's features of birds, flowers and aerial scenes, ResNet outputs of
-#   birds, and histograms of animals. ResNet-50's wider features are on
-#   [the leaderboard](leaderboard.py) only. The networks behind the features may have seen some of
+#   birds, and histograms of animals. ResNet-50's wider features have
+#   [one split only](leaderboard.py). The networks behind the features may have seen some of
 #   the classes that a split treats as unseen.
 # - No correction is made for testing many claims.
 # - Our designs started from trial code that was scored on the test classes of the birds and

@@ -17,7 +17,7 @@ from book.experiments.results import REPEATED, recorded, select
 Function = Callable[[Lab], Iterator[Record]]
 #: No design was developed on these, so they take part only where methods are compared.
 FRESH = ("FLO", "UCM")
-#: The widest features take as long as all the others together, so only the leaderboard has them.
+#: The widest features take as long as all the others together, so only `comparison` has them.
 WIDE = ("resnet50",)
 _FOLDS = 4  # class splits in a round
 
