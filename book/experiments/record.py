@@ -77,7 +77,7 @@ def plan(options: argparse.Namespace) -> list[tuple[Experiment, Lab]]:
         (one, Lab(dataset, options.root, features, split, full=True, methods=methods))
         for one in chosen
         for dataset, features, split in places
-        if split in one.splits and {dataset, features}.isdisjoint(one.skips)
+        if one.covers(dataset, features, split)
     ]
     if not passes:
         raise ValueError("none of these experiments is recorded on that data and split")

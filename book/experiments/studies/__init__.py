@@ -19,6 +19,8 @@ Function = Callable[[Lab], Iterator[Record]]
 FRESH = ("FLO", "UCM")
 #: The widest features take as long as all the others together, so only `comparison` has them.
 WIDE = ("resnet50",)
+#: The standard split serves to remake the papers' tables, which are not on this data set.
+NOT_IN_PAPERS = ("CUB2010 standard",)
 _FOLDS = 4  # class splits in a round
 
 
@@ -26,22 +28,28 @@ _FOLDS = 4  # class splits in a round
 class Experiment:
     """A function that yields a `Record` for each run, and the splits to record it on.
 
-    ``alone`` marks timings, which are recorded after all other work has ended. ``skips`` names the
-    data sets and features that it is not recorded on. On the split "repeated", each class is
-    unseen in ``rounds`` class splits of each feature set. ``by_method`` says that any of its
-    methods can be recorded again without the others.
+    Parameters
+    ----------
+    alone : whether it takes times, and so is recorded after all other work has ended
+    skips : the data sets, features and "DATASET SPLIT" pairs that it is not recorded on
+    rounds : on the split "repeated", how often each class of a feature set is unseen
+    by_method : whether any of its methods can be recorded again without the others
     """
 
     function: Function
     splits: tuple[str, ...]
     alone: bool = False
-    skips: tuple[str, ...] = FRESH + WIDE
+    skips: tuple[str, ...] = FRESH + WIDE + NOT_IN_PAPERS
     rounds: int = 1
     by_method: bool = False
 
     @property
     def name(self) -> str:
         return self.function.__name__
+
+    def covers(self, dataset: str, features: str, split: str) -> bool:
+        names = {dataset, features, f"{dataset} {split}"}
+        return split in self.splits and names.isdisjoint(self.skips)
 
     def parts(self, lab: Lab) -> list[Lab]:
         """Return a lab for each class split that a pass covers."""

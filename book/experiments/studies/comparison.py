@@ -6,7 +6,7 @@ from copy import copy
 import numpy as np
 
 from book.experiments.lab import SENTENCES, WORDS, Lab, Record, measured
-from book.experiments.studies import experiment
+from book.experiments.studies import NOT_IN_PAPERS, experiment
 from zsl.methods import DEFAULT_METHOD, METHODS
 from zsl.protocol.dataset import Dataset
 from zsl.protocol.evaluate import score
@@ -31,7 +31,7 @@ STORED_SADLE = {
 _CURVE_POINTS = 21
 
 
-@experiment("standard", "proposed", skips=(), by_method=True)
+@experiment("standard", "proposed", skips=NOT_IN_PAPERS, by_method=True)
 def comparison(lab: Lab) -> Iterator[Record]:
     """Tune and score every method; on the standard split, those of the papers' tables."""
     on_standard = dict.fromkeys((DEFAULT_METHOD, "aoac", "sadle", *AOAC_TABLE_1, *TABLE_2))

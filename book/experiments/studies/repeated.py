@@ -44,7 +44,7 @@ def _accuracy(result: Evaluation, variant: str, **more: object) -> Record:
     return record
 
 
-@experiment(REPEATED, rounds=3, skips=WIDE, by_method=True)
+@experiment(REPEATED, rounds=2, skips=WIDE, by_method=True)
 def aoac_rivals(lab: Lab) -> Iterator[Record]:
     """The methods of AOAC's Table I, trained on at most 80 images a class as in the paper."""
     data = first_images(lab.data())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from book.experiments.lab import LIVE_SETTINGS, Lab, Record, measured
-from book.experiments.studies import experiment
+from book.experiments.studies import FRESH, WIDE, experiment
 from zsl.core.metrics import class_accuracies
 from zsl.methods.transductive.continuation import fit_transductive
 from zsl.methods.transductive.refinement import refine
@@ -22,6 +22,7 @@ MEANS = {
     "detached": "running, detached",
     "batch": "batch only",
 }
+_SKIPS = (*FRESH, *WIDE, "CUB")  # one release of the birds is enough for these costly fits
 DEFAULTS = "the defaults"
 CHOICES: dict[str, dict[str, Any]] = {
     DEFAULTS: {},
@@ -45,14 +46,14 @@ def _record(result: Evaluation, variant: str) -> Record:
     return replace(measured(result, variant), seed=seed, where={"split": split})
 
 
-@experiment("proposed")
+@experiment("proposed", skips=_SKIPS)
 def sadle_means(lab: Lab) -> Iterator[Record]:
     """Train with each way to get the class means of Eq. (7)."""
     for means, variant in MEANS.items():
         yield _record(_validated(lab, means=means), variant)
 
 
-@experiment("proposed")
+@experiment("proposed", skips=_SKIPS)
 def sadle_choices(lab: Lab) -> Iterator[Record]:
     """Change one open choice at a time."""
     for variant, changes in CHOICES.items():
@@ -66,7 +67,7 @@ def sadle_choices(lab: Lab) -> Iterator[Record]:
         yield _record(rescored, variant)
 
 
-@experiment("proposed")
+@experiment("proposed", skips=_SKIPS)
 def sadle_transductive(lab: Lab) -> Iterator[Record]:
     """Let the unlabelled test images join training, or refine the scores, or both.
 
