@@ -3,8 +3,8 @@
 Any module of this package may define some with the `experiment` decorator.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
@@ -32,7 +32,7 @@ class Experiment:
     ----------
     alone : whether it takes times, and so is recorded after all other work has ended
     skips : the data sets, features and "DATASET SPLIT" pairs that it is not recorded on
-    rounds : on the split "repeated", how often each class of a feature set is unseen
+    rounds : on the split "repeated", how often each class is unseen, by data set; else once
     by_method : whether any of its methods can be recorded again without the others
     """
 
@@ -40,7 +40,7 @@ class Experiment:
     splits: tuple[str, ...]
     alone: bool = False
     skips: tuple[str, ...] = FRESH + WIDE + NOT_IN_PAPERS
-    rounds: int = 1
+    rounds: Mapping[str, int] = field(default_factory=dict)
     by_method: bool = False
 
     @property
@@ -55,7 +55,9 @@ class Experiment:
         """Return a lab for each class split that a pass covers."""
         if lab.split != REPEATED:
             return [lab]
-        return [lab.using(seed=number) for number in range(_FOLDS * self.rounds)]
+        return [
+            lab.using(seed=number) for number in range(_FOLDS * self.rounds.get(lab.dataset, 1))
+        ]
 
     def live(self, lab: Lab) -> pd.DataFrame:
         """Run it now. Nothing is written to the recorded results."""

@@ -25,6 +25,9 @@ from zsl.protocol.evaluation import Evaluation
 FOR_ZSL, FOR_H, STORED = "best recipe", "best recipe for H", "stored features"
 #: A method may also keep the features as they are stored.
 RECIPES = dict.fromkeys((*SEARCHED_RECIPES, None))
+#: More rounds go where the splits differ most, and cost least.
+AOAC_ROUNDS = {"AWA1": 2, "CUB": 2, "CUB2010": 2, "FLO": 2, "UCM": 2}
+SADLE_ROUNDS = {"FLO": 2}
 
 
 def best(lab: Lab, method: str, measure: str = "zsl") -> Evaluation:
@@ -44,7 +47,7 @@ def _accuracy(result: Evaluation, variant: str, **more: object) -> Record:
     return record
 
 
-@experiment(REPEATED, rounds=2, skips=WIDE, by_method=True)
+@experiment(REPEATED, rounds=AOAC_ROUNDS, skips=WIDE, by_method=True)
 def aoac_rivals(lab: Lab) -> Iterator[Record]:
     """The methods of AOAC's Table I, trained on at most 80 images a class as in the paper."""
     data = first_images(lab.data())
@@ -53,7 +56,7 @@ def aoac_rivals(lab: Lab) -> Iterator[Record]:
         yield _accuracy(lab.best(method, {None: None}, data), STORED)
 
 
-@experiment(REPEATED, skips=WIDE, by_method=True)
+@experiment(REPEATED, rounds=SADLE_ROUNDS, skips=WIDE, by_method=True)
 def sadle_rivals(lab: Lab) -> Iterator[Record]:
     """The inductive methods of SADLE's Table 2, and those of Table 3 with no offset."""
     for method in _wanted(lab, "sadle", *INDUCTIVE_TABLE_2):
@@ -64,7 +67,7 @@ def sadle_rivals(lab: Lab) -> Iterator[Record]:
         yield _accuracy(result, FOR_H, **{k: v for k, v in found.items() if "plain_" in k})
 
 
-@experiment(REPEATED, skips=WIDE, by_method=True)
+@experiment(REPEATED, rounds=SADLE_ROUNDS, skips=WIDE, by_method=True)
 def leaders(lab: Lab) -> Iterator[Record]:
     """The default and AOAC, on the splits of `sadle_rivals`, so that all can be ranked there."""
     for method in lab.methods or (DEFAULT_METHOD, "aoac"):
