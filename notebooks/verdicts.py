@@ -118,7 +118,9 @@ say(
 #   birds, and histograms of animals. ResNet-50's wider features have
 #   [one split only](leaderboard.py). The networks behind the features may have seen some of
 #   the classes that a split treats as unseen.
-# - No correction is made for testing many claims.
+# - A feature set has one to four rounds. We added rounds on the flowers and aerial scenes after a
+#   first look had left claims undecided. No correction is made for that, nor for testing many
+#   claims.
 # - Our designs started from trial code that was scored on the test classes of the birds and
 #   animals. They were then developed on those benchmarks' training classes, which the repeated
 #   splits also test. The flowers prompted one change, to [the default method](default_method.py),

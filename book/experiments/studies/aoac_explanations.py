@@ -41,7 +41,7 @@ def angles(model: Any, data: Dataset, rows: np.ndarray) -> np.ndarray:
     return np.degrees(np.arccos(np.clip(cosines, -1, 1)))
 
 
-@experiment(REPEATED, skips=WIDE)
+@experiment(REPEATED, rounds={"FLO": 3}, skips=WIDE)
 def corrupted_prototypes(lab: Lab) -> Iterator[Record]:
     """Tune with and without virtual attributes on noisy seen prototypes. ``x`` is the noise."""
     for noise in lab.size((0.0, 1.0), (0.0, 0.5, 1.0)):

@@ -26,7 +26,7 @@ FOR_ZSL, FOR_H, STORED = "best recipe", "best recipe for H", "stored features"
 #: A method may also keep the features as they are stored.
 RECIPES = dict.fromkeys((*SEARCHED_RECIPES, None))
 #: More rounds go where the splits differ most, and cost least.
-AOAC_ROUNDS = {"AWA1": 2, "CUB": 2, "CUB2010": 2, "FLO": 2, "UCM": 2}
+AOAC_ROUNDS = {"AWA1": 2, "CUB": 2, "CUB2010": 2, "FLO": 4, "UCM": 4}
 SADLE_ROUNDS = {"FLO": 2}
 
 
