@@ -156,7 +156,7 @@ class Lab:
     def best(
         self,
         method: str,
-        spaces: Mapping[str | None, Grid | None],
+        spaces: Mapping[Any, Any],
         data: Dataset | None = None,
         measure: str = "zsl",
     ) -> Evaluation:

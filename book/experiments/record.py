@@ -27,7 +27,10 @@ from zsl.benchmarks.descriptions import pick
 
 
 def record(
-    experiment: Experiment, lab: Lab, folder: Path, stamps: dict[str, str] | None = None
+    experiment: Experiment,
+    lab: Lab,
+    folder: Path = results.RESULTS,
+    stamps: dict[str, str] | None = None,
 ) -> None:
     """Run one experiment on one feature set and split, saving each run as it ends."""
     shared = environment() | {"commit": commit(), "date": str(datetime.now(UTC).date())}

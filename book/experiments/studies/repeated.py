@@ -4,6 +4,7 @@ A variant names the measure for which a method's recipe was chosen, or what was 
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 from book.experiments.lab import BOTH, WORDS, Lab, Record, measured
 from book.experiments.results import REPEATED
@@ -41,7 +42,7 @@ def _wanted(lab: Lab, *methods: str) -> list[str]:
     return [method for method in methods if method in (lab.methods or methods)]
 
 
-def _accuracy(result: Evaluation, variant: str, **more: object) -> Record:
+def _accuracy(result: Evaluation, variant: str, **more: Any) -> Record:
     record = measured(result, variant, **more)
     record.metrics.pop("harmonic", None)  # no offset was chosen for these runs
     return record
