@@ -84,7 +84,9 @@ def same_settings(first: Any, second: Any) -> bool:
 def _class_gap(first: Any, second: Any, tight: bool) -> float:
     """Compare two cells of per-class values: class by class if ``tight``, or else by the mean."""
     ours, theirs = (np.array(str(cell).split(), float) for cell in (first, second))
-    if len(ours) != len(theirs):
+    tested = np.isfinite(ours)  # a repeated split leaves the other classes as NaN
+    if not np.array_equal(tested, np.isfinite(theirs)):
         return np.inf
+    ours, theirs = ours[tested], theirs[tested]
     gaps = np.abs(ours - theirs) if tight else ours - theirs
     return abs(gaps.mean()) if len(gaps) else 0.0

@@ -14,6 +14,7 @@ from zsl.app.files.features import Features
 from zsl.app.reports.predictions import predictions
 from zsl.cli.printing import estimate_lines
 from zsl.protocol.models import with_offset
+from zsl.search import Estimate
 
 N_KNOWN, N_LISTED = 40, 60
 NAMES = np.array(["=1+1", *(f"class {n:02}" for n in range(1, 80))])
@@ -22,7 +23,7 @@ NAMES = np.array(["=1+1", *(f"class {n:02}" for n in range(1, 80))])
 @pytest.fixture(scope="module")
 def world():
     """Return 40 known, 20 new and 20 unlisted classes, whose traits explain them only in part."""
-    rng, y = np.random.default_rng(0), np.tile(np.arange(80), 55)
+    rng, y = np.random.default_rng(0), np.tile(np.arange(80), 255)
     traits = rng.normal(size=(80, 6))
     means = traits @ rng.normal(size=(6, 24)) + 0.9 * rng.normal(size=(80, 24))
     X, trains = means[y] + 2.2 * rng.normal(size=(len(y), 24)), np.arange(len(y)) < 80 * 15
@@ -49,7 +50,7 @@ def accuracy(found, names):
 
 @pytest.mark.parametrize(("share", "gain"), [(0.05, 3), (0.95, 0)])
 def test_an_uneven_batch_gains_from_its_share_given_or_estimated(world, model, share, gain):
-    X, names = batch(world, share)
+    X, names = batch(world, share, size=5000)  # with 800, one picture decides the second case
     plain, told, auto = (zsl.predict(model, X, new_share=s) for s in (None, share, "auto"))
     assert told.new_share == share and auto.new_share == pytest.approx(share, abs=0.12)
     assert min(accuracy(told, names), accuracy(auto, names)) >= accuracy(plain, names) + gain
@@ -183,5 +184,5 @@ def test_no_accuracy_is_promised_for_unfamiliar_rows(world, model):
 
 @pytest.mark.parametrize(("n_new", "imagined"), [(1, True), (2, False)])
 def test_an_estimate_for_more_new_classes_than_the_table_has_says_so(n_new, imagined):
-    lines = estimate_lines(None, zsl.search.Estimate(80.0, 2.0, n_candidates=2), n_new)
+    lines = estimate_lines(None, Estimate(80.0, 2.0, n_candidates=2), n_new)
     assert ("imagines 2 new classes, since the table has 1" in " ".join(lines)) == imagined

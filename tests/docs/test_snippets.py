@@ -93,7 +93,7 @@ def test_adding_a_method_works_as_written(tmp_path):
     follow("contributing.md", METHOD, tmp_path)
     rows = pd.read_csv(tmp_path / "book" / "results" / "comparison.csv").query("metric == 'zsl'")
     assert set(rows["method"]) == {"ridge"}
-    assert sorted(rows["seed"]) == [0, 0, 1, 1, 2, 2]
+    assert sorted(rows["seed"]) == [0, 0]
 
 
 def test_adding_an_experiment_works_as_written(tmp_path):

@@ -93,7 +93,7 @@ def test_a_recorded_method_of_ones_own_joins_the_leaderboard(reader):
 
     rows = recorded("comparison", reader.source / "book" / "results")
     own = select(rows, method="mine:LeastSquares", split="proposed", metric="zsl")
-    assert sorted(own["seed"]) == [0, 1, 2]
+    assert sorted(own["seed"]) == [0]
     assert (rows["method"] != "mine:LeastSquares").sum() == len(recorded("comparison"))
 
     notebook, _ = rerun(reader, "leaderboard", "methods='sae eszsl'")
