@@ -89,10 +89,8 @@ def overview(claims: Sequence[Claim]) -> str:
                 for name in (means.idxmin(), means.idxmax())
             )
             ours = " to ".join(ends) + _over(claim, found)
-        text = f"[{claim.text}]({claim.evidence})<br>{_badge(found.verdict)}"
-        lines.append(
-            {"Claim and verdict": text, "The paper's gain": _quoted(claim), "Our gain": ours}
-        )
+        line = {"Claim": f"[{claim.text}]({claim.evidence})", "Verdict": _badge(found.verdict)}
+        lines.append(line | {"The paper's gain": _quoted(claim), "Our gain": ours})
     return _without_blank_columns(lines)
 
 
@@ -101,7 +99,7 @@ def conclusions(claims: Sequence[Claim]) -> str:
     lines = []
     for claim in claims:
         found = finding(claim)
-        line = {"Claim and verdict": f"{claim.text}<br>{_badge(found.verdict)}"}
+        line = {"Claim": claim.text, "Verdict": _badge(found.verdict)}
         line |= {"The paper's gain": _quoted(claim), "Our gain": _pooled(claim, found)}
         for name, gain in found.by_benchmark.items():
             text, clear = _gain(gain.mean, claim), gain.low > 0 or gain.high < 0
