@@ -76,6 +76,15 @@ def published_gains(claim: Claim) -> pd.Series:
     return (100 * np.log(rivals / ours) if claim.unit == "times" else ours - rivals).dropna()
 
 
+def extremes(claim: Claim, found: Finding) -> str:
+    """Give the range of the benchmarks' gains, as in "+1.0 on birds to +2.0 on flowers"."""
+    means = pd.Series({name: gain.mean for name, gain in found.by_benchmark.items()})
+    ends = means.idxmin(), means.idxmax()
+    return " to ".join(
+        f"{_gain(means[end], claim)} on {plain(benchmark_name(end))}" for end in ends
+    )
+
+
 def overview(claims: Sequence[Claim]) -> str:
     """Tabulate claims with links to their evidence, any gains that their paper gives, and ours."""
     lines = []
@@ -83,12 +92,7 @@ def overview(claims: Sequence[Claim]) -> str:
         found = finding(claim)
         ours = _pooled(claim, found)
         if found.verdict == DEPENDS:
-            means = pd.Series({name: gain.mean for name, gain in found.by_benchmark.items()})
-            ends = (
-                f"{_gain(means[name], claim)} on {plain(benchmark_name(name))}"
-                for name in (means.idxmin(), means.idxmax())
-            )
-            ours = " to ".join(ends) + _over(claim, found)
+            ours = extremes(claim, found) + _over(claim, found)
         line = {"Claim": f"[{claim.text}]({claim.evidence})", "Verdict": _badge(found.verdict)}
         lines.append(line | {"The paper's gain": _quoted(claim), "Our gain": ours})
     return _without_blank_columns(lines)

@@ -10,8 +10,7 @@ from book.experiments import claims
 from book.experiments.verdicts import HOLDS
 from book.support.examples import Examples, trait_and_value
 from book.support.figures import literal
-from book.support.findings import finding, published_gains, stands
-from book.support.names import benchmark_name
+from book.support.findings import extremes, finding, published_gains, stands
 from book.support.prose import listed, number
 from book.support.theme import BLUE, ORANGE
 
@@ -84,14 +83,12 @@ def aoac_in_brief() -> str:
 
 def sadle_in_brief() -> str:
     """Say what SADLE claims, what we found and what is worth keeping, to follow its name."""
-    found = finding(claims.ZERO_SHOT[0])
-    gains = pd.Series({benchmark_name(name): x.mean for name, x in found.by_benchmark.items()})
-    low, high = (f"{number(gains[n], '+.1f')} on {n}" for n in (gains.idxmin(), gains.idxmax()))
+    gains = extremes(claims.ZERO_SHOT[0], finding(claims.ZERO_SHOT[0]))
     text = (
         "trains two networks to bring pictures and attributes into one space, and claims to "
         "recognise unseen classes better than earlier methods do. When each method may rescale the "
         f"features as suits it best, that claim {stands(claims.ZERO_SHOT[0])}. Its gain over its "
-        f"strongest rival, in points, runs from {low} to {high}. SADLE also claims "
+        f"strongest rival, in points, runs from {gains}. SADLE also claims "
         "to be best when a picture may be of a seen or an unseen class, and that claim "
         f"{stands(claims.GENERALISED[0])}."
     )
