@@ -14,6 +14,7 @@ import pandas as pd
 
 from book.experiments import results
 from book.experiments.agreement import NOT_COMPARED
+from book.experiments.lab import Lab
 from book.experiments.results import select
 from book.experiments.studies import Experiment
 from book.experiments.tiny import Tiny
@@ -41,14 +42,10 @@ def tiny_run(experiment: Experiment, problem: str) -> pd.DataFrame:
 
 def changed(experiment: Experiment, folder: Path) -> set[str]:
     """Name the methods whose tiny runs differ from the kept ones on both problems."""
-
     kept = _kept(experiment, folder)
 
     def differing(problem: str) -> set[str]:
-        new, old = (
-            tiny_run(experiment, problem),
-            select(kept, features=problem),
-        )
+        new, old = tiny_run(experiment, problem), select(kept, features=problem)
         methods = {*new["method"], *old["method"]}
         return {m for m in methods if not _agree(select(new, method=m), select(old, method=m))}
 
@@ -81,6 +78,14 @@ def stale(experiment: Experiment, folder: Path = results.RESULTS) -> set[str]:
     expected = runs["method"].map(_stamps(experiment, folder))
     outdated = expected.notna() & (runs.get("behaviour") != expected)
     return set(runs["method"][outdated]) | (changed(experiment, folder) & set(runs["method"]))
+
+
+def unfinished(experiment: Experiment, lab: Lab, folder: Path = results.RESULTS) -> list[Lab]:
+    """List the class splits that a recorded pass lacks, wholly or in part."""
+    where = {"dataset": lab.dataset, "features": lab.features, "split": lab.split}
+    n_rows = select(results.recorded(experiment.name, folder), **where)["seed"].value_counts()
+    parts = experiment.parts(lab) if lab.split == results.REPEATED else []
+    return [part for part in parts if n_rows.get(part.seed, 0) < n_rows.max()]
 
 
 def _kept(experiment: Experiment, folder: Path) -> pd.DataFrame:

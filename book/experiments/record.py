@@ -51,7 +51,7 @@ def record(
             save(done[-1:], [*results.RUN, "x"])
     # Only a finished pass shows which older rows the experiment no longer makes.
     if done:
-        save(done, results.SCOPE)
+        save(done, [*results.SCOPE, "seed"] if lab.seed else results.SCOPE)
 
 
 def plan(options: argparse.Namespace) -> list[tuple[Experiment, Lab]]:
@@ -85,15 +85,23 @@ def plan(options: argparse.Namespace) -> list[tuple[Experiment, Lab]]:
     if not passes:
         raise ValueError("none of these experiments is recorded on that data and split")
     if options.stale:
-        stale = {one.name: behaviour.stale(one, options.out) for one in chosen}
-        passes = [
-            (one, lab.using(methods=tuple(sorted(stale[one.name])) if one.by_method else ()))
-            for one, lab in passes
-            if stale[one.name]
-        ]
+        passes = _outdated(passes, options.out)
     if options.replay:
         return [(one, Replay(**vars(lab), experiment=one.name)) for one, lab in passes]
     return passes
+
+
+def _outdated(passes: list[tuple[Experiment, Lab]], folder: Path) -> list[tuple[Experiment, Lab]]:
+    """Narrow passes to the methods that are stale, and to the class splits that are missing."""
+    experiments = {one.name: one for one, _ in passes}
+    stale = {name: tuple(sorted(behaviour.stale(one, folder))) for name, one in experiments.items()}
+    left = []
+    for one, lab in passes:
+        if methods := stale[one.name]:
+            left.append((one, lab.using(methods=methods if one.by_method else ())))
+        if missing := behaviour.unfinished(one, lab, folder):
+            left.append((one, missing[0]))
+    return left
 
 
 def _attempt(name: str, lab: Lab, folder: Path) -> bool:
@@ -124,7 +132,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--jobs", type=int, default=-1, help="workers; by default one a core")
     parser.add_argument("--shard", type=int, nargs=2, metavar=("K", "N"), help="part K of N")
     parser.add_argument("--out", type=Path, default=results.RESULTS, help="the folder to write")
-    parser.add_argument("--stale", action="store_true", help="only what a change has outdated")
+    parser.add_argument("--stale", action="store_true", help="only what is outdated or unfinished")
     parser.add_argument("--replay", action="store_true", help="in a near tie, choose as recorded")
     parser.add_argument("--list", action="store_true", help="print the passes and stop")
     options = parser.parse_args(arguments)

@@ -52,12 +52,11 @@ class Experiment:
         return split in self.splits and names.isdisjoint(self.skips)
 
     def parts(self, lab: Lab) -> list[Lab]:
-        """Return a lab for each class split that a pass covers."""
+        """Return a lab for each class split that a pass covers, from that of ``lab`` onwards."""
         if lab.split != REPEATED:
             return [lab]
-        return [
-            lab.using(seed=number) for number in range(_FOLDS * self.rounds.get(lab.dataset, 1))
-        ]
+        n_splits = _FOLDS * self.rounds.get(lab.dataset, 1)
+        return [lab.using(seed=number) for number in range(lab.seed, n_splits)]
 
     def live(self, lab: Lab) -> pd.DataFrame:
         """Run it now. Nothing is written to the recorded results."""
