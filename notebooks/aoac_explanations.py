@@ -30,7 +30,7 @@ from book.experiments.studies.aoac_explanations import (
     semantic_shift,
 )
 from book.support.figures import one_legend, panels
-from book.support.findings import conclusions, stands
+from book.support.findings import answer, conclusions
 from book.support.marks import styled
 from book.support.reporting import check_above_chance, headed, quotable, sources
 from book.support.tables import Table, side_by_side
@@ -46,9 +46,9 @@ check_above_chance(lab, shift)
 # %% tags=["answer"]
 say(
     "A map that is learnt on seen classes fits unseen ones worse, which is called *semantic "
-    "shift*. The claim that AOAC suffers less from it than plain regression "
-    f"{stands(claims.SHIFT[0])}. The claim that the *virtual attributes*, which AOAC learns for "
-    f"each image, make up for wrong descriptions {stands(claims.VIRTUAL[0])}."
+    f"shift*. Does AOAC suffer less from it than plain regression? {answer(claims.SHIFT[0])} "
+    "AOAC also learns *virtual attributes* for each image. Do they make up for wrong descriptions? "
+    f"{answer(claims.VIRTUAL[0])}"
 )
 
 # %% [markdown]
@@ -61,9 +61,9 @@ say(
 # the plain map that AOAC sets out to improve. SAE here is AOAC's own first update, so the two
 # differ by the virtual attributes alone.
 
-# %% tags=["hide-input"]
+# %% folded="the angles on each feature set"
 angles = headed(shift, {"seen_angle": "seen", "unseen_angle": "unseen", "shift": "shift"})
-table = side_by_side(angles.rename(columns={"metric": "angle"}), ["angle", "method"], digits=2)
+table = side_by_side(angles.rename(columns={"metric": "angle"}), ["angle", "method"])
 Table(table, "semantic-shift", "Degrees between projected class means and their prototypes.")
 
 # %%
@@ -84,24 +84,24 @@ say(
 # AOAC learns virtual attributes $Y$ because the given ones are inaccurate. If that works, its
 # advantage should grow as they get worse. We add Gaussian noise to the prototypes of all seen
 # classes, in units of each attribute's standard deviation, and leave the unseen ones clean.
-# *Fixed* keeps $Y$ at the noisy prototypes; *virtual* learns it. Each is tuned on the noisy data.
+# SAE keeps $Y$ fixed at the noisy prototypes, and AOAC learns it. Each is tuned on the noisy data.
 
 # %% tags=["hide-input"]
-accuracy = select(noisy, metric="zsl")
+accuracy = select(noisy, metric="zsl").replace({"variant": {"fixed": "SAE", "virtual": "AOAC"}})
 figure, parts = panels(accuracy, "noise (standard deviations)", "accuracy (%)", height=1.9)
 for axes, part in parts:
-    kinds = {"hue": "variant", "style": "variant", **styled(["fixed", "virtual"])}
+    kinds = {"hue": "variant", "style": "variant", **styled(["SAE", "AOAC"])}
     sns.lineplot(part, x="x", y="value", errorbar="sd", ax=axes, **kinds)
 one_legend(figure)
 show(
     figure,
     "Accuracy among unseen classes as the training prototypes are corrupted. Bands are one "
     "standard deviation over class splits.",
-    alt="Lines of accuracy against noise, with fixed and virtual attributes, by feature set.",
+    alt="Lines of accuracy against noise, for SAE and AOAC, by feature set.",
 )
 
 # %%
-say(f"The verdict is taken at the highest noise.\n\n{conclusions(claims.VIRTUAL)}")
+say(f"We compare the two at the highest noise.\n\n{conclusions(claims.VIRTUAL)}")
 
 # %% [markdown]
 # ## Does matching in feature space reduce hubness?

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # AOAC's figures
 #
-# Does AOAC's loop lead to a better model, and how much do its two weights matter?
+# Do five updates of AOAC give a more accurate model than one?
 
 # %% tags=["parameters"]
 dataset = "auto"
@@ -25,7 +25,7 @@ from book.experiments.lab import Lab
 from book.experiments.results import ORIGIN, select
 from book.experiments.studies.aoac_tables import aoac_iterations, aoac_sensitivity
 from book.support.figures import gallery, one_legend, panels
-from book.support.findings import conclusions, stands
+from book.support.findings import answer, conclusions, finding
 from book.support.marks import UPDATES, styled
 from book.support.photographs import bird_folder, folder_pictures, glyph_pictures
 from book.support.prose import number, share
@@ -140,7 +140,7 @@ say(conclusions(claims.ITERATING))
 # ## Sensitivity to both weights
 #
 # $\lambda_1$ weighs the encoding error, and $\lambda_2$ holds $Y$ near the class descriptions. Each
-# cell is the accuracy on held-out seen classes after five updates. No test class is used.
+# cell is the accuracy on held-out seen classes after five updates, with standardised features.
 
 # %%
 figure, parts = panels(sensitivity, "$\\lambda_1$", "$\\lambda_2$", per_row=2, height=2.1)
@@ -161,12 +161,13 @@ show(
 )
 
 # %% tags=["answer"]
+[iterating] = claims.ITERATING
 best = quotable(sensitivity).groupby(ORIGIN)["value"].max()
 printed = select(quotable(sensitivity), variant="0.1", x=150_000).set_index(ORIGIN)["value"]
 say(
-    f"The claim that five updates are more accurate than one {stands(claims.ITERATING[0])}. "
-    f"The paper's weights score between {number((best - printed).min())} and "
-    f"{number((best - printed).max())} points below the best that we tried, on our features."
+    f"{answer(iterating)} The gain is {number(finding(iterating).overall.mean, '+.1f')} points. "
+    "AOAC's objective also has two weights. On standardised features, the paper's values for "
+    f"them score up to {number((best - printed).max())} points below the best that we tried."
 )
 
 # %%

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # AOAC's tables
 #
-# Is AOAC more accurate and faster than the methods it is compared with?
+# Is AOAC more accurate than SAE, the method that it extends?
 
 # %% tags=["parameters"]
 dataset = "auto"
@@ -22,10 +22,9 @@ from book.experiments import claims
 from book.experiments.lab import Lab
 from book.experiments.results import ORIGIN, provenance, published, select
 from book.experiments.studies.aoac_tables import aoac_accuracy, aoac_timing
-from book.experiments.studies.comparison import as_printed
 from book.experiments.studies.repeated import FOR_ZSL
 from book.support.figures import one_legend, panels
-from book.support.findings import conclusions, finding, stands
+from book.support.findings import answer, conclusions, finding
 from book.support.marks import styled
 from book.support.prose import number, share
 from book.support.reporting import check_above_chance, sources
@@ -40,14 +39,9 @@ lab = Lab(dataset, root, features, split, seed, classes, full)
 # The runs with binary attributes come last, and a reduced page stops before them.
 runs = takewhile(lambda run: lab.full or run.semantics != "binary", aoac_accuracy.function(lab))
 rows = pd.concat([aoac_accuracy.recorded(), lab.rows(aoac_accuracy.name, runs)])
-rows = select(rows, metric="zsl")
+rows = select(rows, metric="zsl").reset_index(drop=True)
 rows[["settings", "recipe", "images"]] = rows["variant"].str.split(", ", expand=True)
 check_above_chance(lab, select(rows, method="aoac", recipe="searched", semantics="attributes"))
-
-rkt = as_printed(lab.using(methods=("rkt",), full=True), split="standard", method="rkt")
-rkt = select(rkt, metric="zsl")
-rows = pd.concat([rkt.assign(settings="tuned", recipe="none", images="all images"), rows])
-rows = rows.reset_index(drop=True)
 rows["run"] = rows["method"].map(method_label)
 rows.loc[rows["settings"] == "published", "run"] = "AOAC, Eq. (16)"
 
@@ -64,8 +58,8 @@ continuous = select(protocol, semantics="attributes")
 # [SAE](comparators.py#sae-one-matrix-both-ways) is the semantic autoencoder, and
 # [RKT](comparators.py#rkt-virtual-images-of-the-unseen-classes) learns from virtual images of the
 # unseen classes. [SMS](comparators.py#sms-and-dsr-two-transductive-reconstructions) is
-# *transductive*: it also learns from the unlabelled test images. We found no description of RZSL,
-# so it is only quoted.
+# *transductive*: it also learns from the unlabelled test images. We rebuilt it from an outline. We
+# found no description of RZSL, so it is only quoted.
 #
 # We follow their protocol: the standard split, and at most the first 80 training images of each
 # class. They do not say whether accuracy is averaged over classes or over images. Ours is averaged
@@ -85,8 +79,7 @@ table = side_by_side(pd.concat([quoted, stored]), "run")
 Table(
     table.rename_axis("method"),
     "aoac-table-1",
-    "Accuracy (%) among unseen classes, without our preprocessing. On the animals, RKT was run "
-    "only with all images; see below.",
+    "Accuracy (%) among unseen classes, without our preprocessing.",
 )
 
 # %% [markdown]
@@ -102,8 +95,8 @@ Table(
 # | standard | centred, equal variances | centred, unit length |
 # | whiten | roots, centred, whitened within classes | roots, centred, unit length |
 #
-# Roots are square roots, and are not taken of signed values. Here every method's search also
-# chooses a recipe. This table adds SMS, which we rebuilt from an outline.
+# Roots are square roots, and are not taken of signed values. In the next table, every method's
+# search also chooses a recipe.
 
 # %%
 searched = select(continuous, recipe="searched")
@@ -117,7 +110,7 @@ Table(
 # The figure holds each recipe fixed, to separate its effect from that of the method.
 
 # %%
-fixed = continuous.query("recipe != 'searched' and method != 'rkt'")
+fixed = select(continuous, method=["sae", "aoac"]).query("recipe != 'searched'")
 figure, parts = panels(fixed, "recipe", "accuracy (%)", height=1.9)
 lines = {"hue": "run", "style": "run", "errorbar": None, **styled(fixed["run"])}
 for axes, part in parts:
@@ -220,12 +213,12 @@ Table(
 beats_sae, beats_rkt, *_ = claims.AOAC_ACCURACY
 trains, _, predicts, *_ = claims.AOAC_SPEED
 say(
-    f"The claim that AOAC is more accurate than SAE, its closest rival, {stands(beats_sae)}. Over "
-    f"many class splits its gain is {number(finding(beats_sae).overall.mean, '+.1f')} points. "
-    f"Against another rival, RKT, the claim that AOAC is more accurate {stands(beats_rkt)}, the "
-    f"claim that it predicts faster {stands(predicts)}, and the claim that it trains faster "
-    f"{stands(trains)}."
+    f"{answer(beats_sae)} When each has its best preprocessing, AOAC's gain over many class splits "
+    f"is {number(finding(beats_sae).overall.mean, '+.1f')} points.\n\n"
+    f"The paper also says that AOAC beats an older method, RKT. Is it more accurate? "
+    f"{answer(beats_rkt)} Does it predict faster? {answer(predicts)} Does it train faster? "
+    f"{answer(trains)}"
 )
 
 # %%
-say(sources(lab, "aoac_accuracy", "aoac_rivals", "as_printed", "aoac_timing"))
+say(sources(lab, "aoac_accuracy", "aoac_rivals", "aoac_timing"))

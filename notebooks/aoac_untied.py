@@ -39,7 +39,7 @@ from book.experiments.studies.aoac_variants import RIDGE, TIED, UNTIED, aoac_unt
 from book.experiments.untied import UntiedAOAC
 from book.experiments.verdicts import Claim
 from book.support.derivation import in_columns, slope
-from book.support.findings import conclusions, stands
+from book.support.findings import answer, conclusions
 from book.support.reporting import sources
 from book.support.tables import Table, side_by_side
 from book.support.theme import say, use_style
@@ -175,10 +175,7 @@ questions = [
 say(conclusions(questions))
 
 # %% tags=["answer"]
-say(
-    "With a decoder of its own, AOAC becomes a pair of ridge regressions. The claim that this "
-    f"makes it more accurate {stands(questions[0])}."
-)
+say(f"{answer(questions[0])} With a decoder of its own, AOAC becomes a pair of ridge regressions.")
 
 # %% [markdown]
 # ## Exercises

@@ -28,7 +28,7 @@ from book.experiments.studies.comparison import TABLE_3, TRANSDUCTIVE, compariso
 from book.support.figures import literal, one_legend, panels
 from book.support.findings import conclusions
 from book.support.marks import styled
-from book.support.prose import number, share, span
+from book.support.prose import number, share
 from book.support.ranking import in_order, ranking
 from book.support.reporting import basis, quotable, sources
 from book.support.tables import Table, labelled, method_label, side_by_side
@@ -122,7 +122,7 @@ show(
 # %% [markdown]
 # The area under the curve measures a method without choosing any offset.
 
-# %%
+# %% folded="the area for each method"
 Table(
     side_by_side(
         in_order(select(rows, kind=quoted["kind"].iloc[0], metric="area"), ranking(quoted, "area"))
@@ -149,17 +149,20 @@ def survival(part):
     return {
         "best without offset": before.idxmax(),
         "best with offset": after.idxmax(),
-        "tau": round(kendalltau(before, after).statistic, 2),
+        "tau": number(kendalltau(before, after).statistic, ".2f"),
         "spread without": round(np.ptp(before), 1),
         "spread with": round(np.ptp(after), 1),
     }
 
 
-groups = select(means, method=list(map(method_label, (*TABLE_3, "sadle")))).groupby("source")
-ranks = {source: survival(part) for source, part in groups if len(part) > 1}
+means["data"] = means["source"].str.rpartition(" (")[0]
+compared = select(means, method=list(map(method_label, (*TABLE_3, "sadle"))))
+groups = compared.groupby("data", sort=False)
+ranks = {name: survival(part) for name, part in groups if len(part) > 1}
+caption = f"The methods of Table 3, ranked by H. All runs are {quoted['kind'].iloc[0]}."
 ranks = pd.DataFrame.from_dict(ranks, orient="index")
 if len(ranks):
-    display(Table(ranks, "calibration-ranks", "The methods of Table 3, ranked by H."))
+    display(Table(ranks, "calibration-ranks", caption))
 
 # %%
 say(conclusions(claims.CALIBRATED))
@@ -177,15 +180,15 @@ if len(ranks):
         f"{share(changed, len(ranks), 'feature set')}."
     )
 say(
-    "One offset, subtracted from the seen classes' scores and chosen without test data, changes H "
-    f"by {span(gains, '+.1f')} points, and by {number(gains.mean(), '+.1f')} on average over the "
-    f"methods ({basis(quoted)}). H is the harmonic mean of the accuracies on seen and unseen "
-    f"classes.{reordered} So compare methods with an offset; `zsl.tune` chooses one for each."
+    "The usual measure is H, the harmonic mean of the accuracies on seen and unseen classes. "
+    "Subtracting one number, an *offset*, from the seen classes' scores changes H by "
+    f"{number(gains.mean(), '+.1f')} points on average over the methods ({basis(quoted)})."
+    f"{reordered} So compare methods with an offset. `zsl.tune` chooses one without test data."
 )
 
 figure, axes = plt.subplots(figsize=(5.5, 4.4))
 axes.axline((0, 0), slope=1, color=GREY, linewidth=1)
-sets = means["source"].str.rpartition(" (")[0].map(literal)
+sets = means["data"].map(literal)
 sns.scatterplot(means, x="before", y="after", hue=sets, style=sets, ax=axes, **styled(sets))
 one_legend(figure, 2, size=9)
 axes.set(xlabel="H with no offset (%)", ylabel="H with the offset (%)")

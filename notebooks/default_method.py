@@ -26,10 +26,11 @@ from book.experiments.studies.default_method import WHOLE, default_ablation
 from book.experiments.studies.few_pictures import BOTH, PICTURES, few_pictures, unbalanced
 from book.support.figures import diagram, one_legend, panels
 from book.support.marks import styled
-from book.support.prose import number, span
+from book.support.names import benchmark_name
+from book.support.prose import number, share
 from book.support.reporting import basis, benchmarks, check_above_chance, headed, quotable, sources
 from book.support.tables import Table, side_by_side
-from book.support.theme import BLUE, GREEN, ORANGE, label, say, show, use_style
+from book.support.theme import BLUE, GREEN, ORANGE, label, plain, say, show, use_style
 from zsl.core.labelled import LabelledFeatures
 from zsl.core.linalg import unit_rows
 from zsl.core.training import prepare
@@ -82,7 +83,8 @@ def curves(rows, hue, caption, alt):
 curves(
     select(few, variant="half"),
     "metric",
-    "Accuracy among all classes, as half of the validation classes get pictures.",
+    "Accuracy of the new classes that are given pictures, of the other new classes, and of the "
+    "seen classes.",
     "Lines of accuracy against the number of pictures for three groups of classes.",
 )
 
@@ -107,8 +109,13 @@ curves(
 # 1 or 2 pictures keep only their descriptions.
 
 # %% tags=["hide-input"]
-sizes = side_by_side(unbalanced(lab, split="proposed"), "variant", "metric")
-Table(sizes, "unbalanced", "Validation accuracy among all classes, by pictures a class.")
+rows = unbalanced(lab, split="proposed")
+rows = headed(rows, {size: size for size in rows["metric"]}).rename(columns={"metric": "pictures"})
+Table(
+    side_by_side(rows, ["pictures", "variant"]),
+    "unbalanced",
+    "Validation accuracy (%) among all classes, by the number of pictures that a class has.",
+)
 
 # %% [markdown]
 # ## The model
@@ -297,7 +304,8 @@ say(f"Here a description is worth {n0:.1f} pictures (**live**: {label(lab.data()
 #
 # - **Directions with large errors count for less.** We whiten again, by
 #   $T = (I + \beta \sqrt{\bar r R} / s^2)^{-1/2}$, where $\beta$ is `error_weight` and $\bar r$ is
-#   the average non-zero eigenvalue of $R$. The root evens them out (`flattening`).
+#   the average non-zero eigenvalue of $R$. Taking the root of $R$ (`flattening`) keeps the few
+#   largest errors from dominating.
 # - **Length matters a little.** Pictures get one more coordinate $\ell$, the average length of a
 #   mean (`lift`), and classes get $0.6\,\ell$ (`class_lift`).
 # - **A surer class needs a closer match.** Classes get a last coordinate $h_c$, which lowers their
@@ -312,9 +320,10 @@ say(f"Here a description is worth {n0:.1f} pictures (**live**: {label(lab.data()
 # \end{aligned}
 # $$
 #
-# From that score we subtract the [seen-class offset](calibration.py) {cite:p}`chao2016gzsl` times
-# $\min(t_c^3 / \overline{t^3}, 1)$. Theory suggests plain $t_c$ here and in $u_c$, but the cube
-# (`power`) and the square get classes with few pictures chosen more often.
+# A class with more pictures is favoured more, so it gets more of the
+# [seen-class offset](calibration.py) {cite:p}`chao2016gzsl`. We subtract from its score the offset
+# times $\min(t_c^3 / \overline{t^3}, 1)$, where the bar is an average. The model would have plain
+# $t_c$ here and in $u_c$. The cube (`power`) and the square help classes that have few pictures.
 #
 # These lines reproduce the package's scores.
 
@@ -415,22 +424,24 @@ say(sources(lab, "comparison", "few_pictures", "unbalanced", "default_ablation")
 
 # %% tags=["answer"]
 def gain(rows, before, after):
-    """Write the range, over feature sets, of `after` less `before`."""
+    """Return `after` less `before`, on each feature set."""
     first, second = (
         select(rows, **wanted).groupby(["dataset", "features"])["value"].mean()
         for wanted in (before, after)
     )
-    return f"{span(second - first, '+.1f')} points"
+    return second - first
 
 
 lead = gain(select(tested, metric="zsl"), {"method": "aoac"}, {"method": "kernelmeans"})
 given = select(few, variant="half", metric="given pictures")
-one, five = (gain(given, {"x": 0}, {"x": k}) for k in (1, 5))
+one, five = (number(gain(given, {"x": 0}, {"x": k}).mean(), "+.1f") for k in (1, 5))
 say(
     "Run KernelMeans, as `zsl evaluate` and `zsl fit` do unless told otherwise. It predicts each "
     "class's mean features from its description, corrects that by any pictures of the class, and "
     "needs no training loop. The [leaderboard](leaderboard.py) sets it beside the other methods."
-    f"\n\nIts accuracy on unseen classes differs from AOAC's by {lead} ({basis(tested)}). "
-    f"When all classes are candidates, one picture of a new class changes its accuracy by {one}, "
-    f"and five pictures by {five} ({basis(few)}, validation classes)."
+    f"\n\nIn the recorded runs, it is more accurate than AOAC on "
+    f"{share((lead > 0).sum(), len(lead), 'feature set')}. Its worst result against AOAC is "
+    f"{number(lead.min(), '+.1f')} points, on {plain(benchmark_name(lead.idxmin()[0]))}. One "
+    f"picture of a new class changes that class's accuracy by {one} points on average, and five "
+    f"pictures by {five} ({basis(few)}, validation classes)."
 )

@@ -35,8 +35,8 @@ if examples.pictured:
 
 # %% [markdown]
 # Both papers work on *features*: the numbers that a pretrained network makes of a picture. Theirs
-# were not available, so we test whether their claims carry over to other features of birds,
-# mammals, flowers and aerial scenes.
+# were not available, so we test whether their claims carry over to other features of birds, other
+# animals, flowers and aerial scenes. Every method may rescale the features as suits it best.
 
 # %%
 say(f"**[AOAC](aoac_model.py)** {{cite:p}}`wang2017aoac` {aoac_in_brief()}")

@@ -27,12 +27,13 @@ from book.support.prose import count, listed, number
 from book.support.ranking import (
     MEAN,
     WEIGHTED,
-    by_benchmark,
+    firsts,
     in_order,
     lead,
     leads_plot,
     ranked,
     ranking,
+    winners,
 )
 from book.support.reporting import (
     basis,
@@ -73,7 +74,8 @@ def plot_leads(rows, metric, measure):
     show(
         leads_plot(rows, first, metric),
         f"The lead of {plain(method_label(first))} in {measure}, with 95% intervals, "
-        f"{basis(rows)}. Where a line crosses 0, the lead is within the noise.",
+        f"{basis(rows)}. Where a line crosses 0, the lead is within the noise. The grey band is "
+        "one point either way.",
         alt=f"Intervals of the leader's gain in {measure} over each method, on each benchmark.",
     )
 
@@ -260,14 +262,14 @@ tabulate(
 say(sources(lab, "comparison", "leaders", "sentences", "refinement"))
 
 # %% tags=["answer"]
-winners = by_benchmark(repeated, "zsl").drop(columns=MEAN).idxmax()
-ahead = [f"{method_label(m)} on the {name}" for name, m in winners.items() if m != leader]
-others = f"Over repeated class splits, the most accurate is instead {listed(ahead)}." * bool(ahead)
+surest = repeated if leader in set(repeated["method"]) else entries
 default = ", the package's default" if leader == DEFAULT_METHOD else ""
 say(
     f"**Use {leader_name}**{default}. Of {count(len(order), 'method')} that never see a test image "
-    "in training, it has the best mean accuracy on unseen classes. "
-    f"{lead(entries, leader, 'zsl')} {others}\n\n"
+    "in training, it has the best mean accuracy on unseen classes, and it comes first on "
+    f"{firsts(entries, leader, 'zsl')}. With all test classes of the {surest['split'].iloc[0]} "
+    f"splits pooled, {lead(surest, leader, 'zsl')}. Taken one benchmark at a time, the best there "
+    f"is {winners(surest, 'zsl')}.\n\n"
     "One caution: we designed the default method on the birds' and animals' training classes, from "
     "[a starting point](default_method.py) that had been scored on their test classes. Most "
     "rivals got only a grid of settings."

@@ -21,8 +21,9 @@ from book.experiments import claims
 from book.experiments.lab import Lab
 from book.experiments.results import per_class, provenance, published, select
 from book.experiments.studies import sadle_tables as study
+from book.support.examples import class_name
 from book.support.figures import literal, one_legend, panels
-from book.support.findings import conclusions, stands
+from book.support.findings import answer, conclusions
 from book.support.marks import MARKS, marks
 from book.support.names import data_name
 from book.support.prose import listed, share
@@ -35,8 +36,9 @@ use_style()
 # %% tags=["answer"]
 classifier, alignment = claims.TERMS
 say(
-    "We remove one of SADLE's losses at a time. The claim that the classifier loss raises accuracy "
-    f"{stands(classifier)}, and the same claim for the alignment loss {stands(alignment)}."
+    f"We remove one of SADLE's losses at a time. Does the classifier help? {answer(classifier)} "
+    f"Does it help to align each class's mean with its description? {answer(alignment)} Does it "
+    f"help to rebuild a classmate instead of the image itself? {answer(claims.CLASS_ENCODER[0])}"
 )
 
 # %% [markdown]
@@ -117,7 +119,7 @@ say(conclusions(claims.TERMS))
 # If every code and every embedded prototype is zero, the embedding and alignment losses are zero
 # too. [The classifier resists that](sadle_training.py#what-prevents-a-trivial-solution). Without it
 # only reconstruction does, and if its weight $\alpha_1$ is too small, the prototypes draw together
-# and accuracy falls to chance. (Some runs end below chance, and we do not know why.) That is why
+# and accuracy falls. It can fall even below chance, and we do not know why. So
 # these rows of Table 4 choose their own $\alpha_1$.
 #
 # Here the classifier is removed, and $\alpha_1$ takes each value that an ablation may choose. The
@@ -135,8 +137,7 @@ for name, (colour, marker) in marks(sets).items():
     left.axhline(chance(select(part, metric="zsl")).iloc[0], color=colour, ls=":", lw=1)
 left.set(xscale="log", xlabel="Weight of reconstruction, $\\alpha_1$", ylabel="Accuracy (%)")
 right.set(xscale="log", xlabel=left.get_xlabel(), ylabel="Spread of the prototypes")
-right.set_yscale("symlog", linthresh=1e-3)
-right.set_ylim(0, 3 * select(collapse, metric="spread")["value"].max() + 1e-3)
+right.set_ylim(bottom=0)
 figure.legend(handles=right.lines, loc="outside upper center", ncols=2, frameon=False, fontsize=9)
 show(
     figure,
@@ -152,8 +153,8 @@ where = [
     f"{listed(f'*{WORDS[variant]}*' for variant in part['variant'].unique())} on {plain(source)}"
     for source, part in fallen.groupby("source", sort=False)
 ]
-remaining = f"In Table 4, a run scores less than twice chance for {'; '.join(where)}."
-say(remaining if where else "Every run in Table 4 scores at least twice chance.")
+remaining = f"Some runs of Table 4 still collapse, to under twice chance: {listed(where)}."
+say(remaining if where else "No run in Table 4 has collapsed: each scores at least twice chance.")
 
 # %% folded="the settings that the recorded runs chose"
 chosen = select(provenance("sadle_losses"), seed=0)
@@ -202,8 +203,8 @@ for source, part in drawn.groupby("source", sort=False):
         points = part[part["variant"].str.startswith(f"{model}: ")].groupby("variant")
         for (name, pair), colour, marker in zip(points, PALETTE, "os^vDP*X<>", strict=False):
             across, up = per_class(pair.sort_values("metric"))
-            name = literal(name.partition(": ")[2].replace("_", " ").replace("+", " "))
-            sns.scatterplot(x=across, y=up, color=colour, marker=marker, s=16, label=name, ax=axes)
+            name = literal(class_name(name.partition(": ")[2].replace("+", " ")))
+            axes.scatter(across, up, 14, [colour], marker=marker, linewidths=0, label=name)
         silhouette = select(part, variant=model, metric="silhouette")["value"].item()
         axes.set_title(f"{WORDS[model]}\nsilhouette {silhouette:.3f}", fontsize=9)
         axes.set(xticks=[], yticks=[])
@@ -216,7 +217,7 @@ for source, part in drawn.groupby("source", sort=False):
         alt="Three t-SNE scatter plots of latent codes, coloured by class.",
     )
 
-# %%
+# %% folded="the silhouettes as a table"
 separation = select(maps, metric="silhouette")
 Table(by_model(separation, digits=3), "sadle-silhouette", "The silhouette of all unseen images.")
 
@@ -253,7 +254,7 @@ show(
 # %%
 say(
     "We take *unaffected* to mean that no size changes accuracy by a point or more, over repeated "
-    "class splits. The gain is that of the paper's size over the size that decides the verdict."
+    "class splits."
     f"\n\n{conclusions(claims.LATENT)}"
 )
 

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # SADLE's comparisons
 #
-# Does SADLE beat its comparators, with attributes, with word vectors and among all classes?
+# Is SADLE more accurate on unseen classes than the methods that its paper compares it with?
 
 # %% tags=["parameters"]
 dataset = "auto"
@@ -25,11 +25,11 @@ from book.experiments.studies.comparison import TABLE_2, TABLE_3, as_printed, co
 from book.experiments.studies.repeated import FOR_H, FOR_ZSL
 from book.experiments.studies.sadle_tables import AUTOENCODER
 from book.support.figures import one_legend, panels
-from book.support.findings import conclusions, stands
+from book.support.findings import answer, conclusions
 from book.support.names import DATASETS
 from book.support.preprocessing_gain import gains
 from book.support.prose import share
-from book.support.ranking import WEIGHTED, ranked
+from book.support.ranking import WEIGHTED, ranked, winners
 from book.support.reporting import benchmarks, check_above_chance, headed, sources
 from book.support.tables import Table, preprocessed, side_by_side
 from book.support.theme import GREY, say, show, use_style
@@ -47,10 +47,12 @@ def runs(study, **wanted):
 # %% tags=["answer"]
 most_accurate, with_words, _ = claims.ZERO_SHOT
 best_h, best_u, _ = claims.GENERALISED
+repeated = benchmarks(recorded("sadle_rivals"))
 say(
-    "When every method has its best preprocessing, the claim that SADLE is the most accurate on "
-    f"unseen classes {stands(most_accurate)}. When seen classes are candidates too, the claim that "
-    f"it has the best H, the harmonic mean of both accuracies, {stands(best_h)}."
+    f"{answer(most_accurate)} When every method has its best preprocessing, the most accurate is "
+    f"{winners(select(repeated, variant=FOR_ZSL), 'zsl')}.\n\n"
+    "When seen classes are candidates too, methods are ranked by H, the harmonic mean of the "
+    f"accuracies on seen and unseen classes. Does SADLE have the best H? {answer(best_h)}"
 )
 
 # %% [markdown]
@@ -60,10 +62,10 @@ say(
 # own features and tuning. We give every method the same features and the same
 # [repeated class splits](verdicts.py#the-rule). Within each split, held-out seen classes choose its
 # settings and its preprocessing. The recipe that suits accuracy on unseen classes often does not
-# suit H, so it is chosen for each measure separately. As in the paper, no method gets an offset.
+# suit H, so it is chosen for each measure separately. As in the paper, no method gets
+# [an offset against its bias toward seen classes](calibration.py).
 
-# %%
-repeated = benchmarks(recorded("sadle_rivals"))
+# %% tags=["hide-input"]
 for variant, metric, measure in (
     (FOR_ZSL, "zsl", "Accuracy among unseen classes"),
     (FOR_H, "plain_harmonic", "H"),
@@ -123,8 +125,8 @@ if len(both):
 # ### With attributes
 #
 # The first table sets the paper's figures beside ours on stored features, and the second has our
-# preprocessing. We ran DSR and the autoencoder only with it. DSR is *transductive*: it learns from
-# the unlabelled test images, so it does not count as a rival.
+# preprocessing. Our DSR and autoencoder are only in the second. DSR is *transductive*: it learns
+# from the unlabelled test images, so it does not count as a rival.
 
 
 # %%
@@ -193,8 +195,7 @@ say(conclusions(claims.WORD_VECTORS))
 # %% [markdown]
 # ### Does the class-encoder help?
 #
-# The tables above also compare the class-encoder with the autoencoder. Here is that comparison on
-# repeated class splits.
+# Table 2 also compares the class-encoder with the autoencoder. We repeat that on many class splits.
 
 # %%
 say(conclusions(claims.CLASS_ENCODER))
@@ -263,7 +264,7 @@ Table(
 )
 
 # %%
-say(f"We compare both with attributes alone, on repeated splits.\n\n{conclusions(claims.JOINED)}")
+say(f"On repeated splits, we set each against attributes alone.\n\n{conclusions(claims.JOINED)}")
 
 # %% [markdown]
 # ## A few methods, live

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # Transductive SADLE
 #
-# Does SADLE gain more from training on unlabelled test images than from refining its scores?
+# Is SADLE more accurate if it also trains on the unlabelled test images?
 
 # %% [markdown]
 # SADLE's network $\phi$ learns to embed prototypes from seen classes alone, so it places unseen
@@ -48,7 +48,7 @@ from book.experiments.studies.sadle_variants import (
     sadle_transductive,
 )
 from book.experiments.verdicts import Claim
-from book.support.findings import conclusions, stands
+from book.support.findings import answer, conclusions
 from book.support.latent import OpenSADLE, agree, gradient
 from book.support.prose import share
 from book.support.reporting import check_above_chance, quotable, sources
@@ -200,9 +200,8 @@ claims = [
     for name, run in rivals.items()
 ]
 say(
-    f"The claim that training on the unlabelled test images improves SADLE {stands(claims[0])}. "
-    "The claim that it does better than [refinement](refinement.py), which only adjusts the "
-    f"scores, {stands(claims[2])}."
+    f"{answer(claims[0])} Does such training beat [refinement](refinement.py), which only adjusts "
+    f"a fitted model's scores? {answer(claims[2])}"
 )
 
 # %%

@@ -18,11 +18,12 @@ import pandas as pd
 
 from book.experiments import claims
 from book.experiments.lab import Lab, measured
-from book.experiments.results import published, select
+from book.experiments.results import by_origin, published, recorded, select
 from book.experiments.verdicts import Claim, judge
 from book.support.findings import finding, overview, stated
-from book.support.names import DATASETS
+from book.support.names import DATASETS, data_name
 from book.support.prose import count, listed, number
+from book.support.tables import Table
 from book.support.theme import label, say, use_style
 
 use_style()
@@ -31,15 +32,17 @@ use_style()
 outcomes = Counter(finding(claim).verdict for claim in claims.STATED)
 parts = [stated(n, outcome) for outcome, n in outcomes.most_common()]
 say(
-    f"Of the {count(outcomes.total(), 'claim')} that we tested, {listed(parts)}. A *gain* "
-    "is the margin in the claim's favour, in percentage points unless marked. The paper's is the "
-    "range over its data sets. Ours is recorded, with its 95% interval in brackets. Each claim "
-    "links to its evidence."
+    f"Of the {count(outcomes.total(), 'claim')} that we tested, {listed(parts)}. Each claim links "
+    "to its evidence.\n\n"
+    "A *gain* is how far the paper's method or idea beats the alternative, in percentage points "
+    "unless marked. The paper's gain is the range over its data sets. Ours is recorded, and its "
+    "95% interval shows which gains we can rule out, even if the claim is undecided. H is the "
+    "harmonic mean of the accuracies on seen and unseen classes."
 )
 say(overview(claims.STATED))
 
 # %% [markdown]
-# These verdicts hold under the following conditions.
+# These verdicts apply under the following conditions.
 #
 # - **The features are ours**, of animals, birds, flowers and aerial scenes. A verdict says whether
 #   a claim carries over to them, and nothing of the authors' own runs. Only the animals and birds
@@ -89,7 +92,21 @@ say(overview([claim for claim in others if claim.asked_by == "book"]))
 #
 # For an angle the margin is one degree, and for a time one per cent. A claim that something hardly
 # matters holds if the interval lies within the margin, and is reversed if it lies wholly beyond.
-#
+
+# %% folded="the number of class splits behind each verdict"
+SUBJECTS = {
+    "aoac_rivals": "AOAC's accuracy",
+    "semantic_shift": "AOAC's explanations",
+    "sadle_rivals": "SADLE's accuracy",
+    "sadle_parts": "SADLE's parts",
+    "sadle_words": "word vectors",
+}
+runs = by_origin(pd.concat(map(recorded, SUBJECTS)))
+runs["data"] = list(map(data_name, runs["dataset"], runs["features"]))
+n_splits = runs.pivot_table("seed", "data", "experiment", "nunique", fill_value=0, sort=False)
+Table(n_splits.rename(columns=SUBJECTS).rename_axis(columns=None), "splits", "Four make a round.")
+
+# %% [markdown]
 # Here is the rule at work on one live round, for AOAC against RKT.
 
 # %%
@@ -118,9 +135,9 @@ say(
 #   birds, and histograms of animals. ResNet-50's wider features have
 #   [one split only](leaderboard.py). The networks behind the features may have seen some of
 #   the classes that a split treats as unseen.
-# - A feature set has one to four rounds. We added rounds on the flowers and aerial scenes after a
-#   first look had left claims undecided. No correction is made for that, nor for testing many
-#   claims.
+# - We twice added rounds after a look at the results had left claims undecided. No correction is
+#   made for that, nor for testing many claims, so a verdict whose interval ends near its threshold
+#   is less sure than 95%.
 # - Our designs started from trial code that was scored on the test classes of the birds and
 #   animals. They were then developed on those benchmarks' training classes, which the repeated
 #   splits also test. The flowers prompted one change, to [the default method](default_method.py),

@@ -143,7 +143,7 @@ _MOST_ACCURATE = _leads(
     variant=FOR_ZSL,
     published=(_table_2(), _table_2(method=INDUCTIVE_TABLE_2)),
 )
-_BEST_H = _among_all("SADLE has the best H when seen classes compete too", "plain_harmonic")
+_BEST_H = _among_all("SADLE has the best H when all classes are candidates", "plain_harmonic")
 _LEAD = "sadle_tables.py#is-the-lead-real"
 ZERO_SHOT = _at(
     _LEAD,
@@ -159,7 +159,7 @@ ZERO_SHOT = _at(
 GENERALISED = _at(
     _LEAD,
     _BEST_H,
-    _among_all("SADLE is then the most accurate on the unseen classes", "plain_unseen"),
+    _among_all("SADLE has the best unseen accuracy among all classes", "plain_unseen"),
     _on_stored(_BEST_H, experiment="as_printed", split="proposed", variant=""),
 )
 CALIBRATED = _at(

@@ -34,9 +34,16 @@ _SIGNS = {"times": "\N{MULTIPLICATION SIGN}", "degrees": "\N{DEGREE SIGN}"}
 _VERBS = {
     HOLDS: ("holds", "hold"),
     REVERSED: ("is reversed", "are reversed"),
-    SAME: ("comes to no material difference", "come to no material difference"),
+    SAME: ("shows no material difference", "show no material difference"),
     DEPENDS: ("depends on the data", "depend on the data"),
     UNDECIDED: ("is undecided", "are undecided"),
+}
+_ANSWERS = {
+    HOLDS: "**Yes.**",
+    REVERSED: "**No, we find the opposite.**",
+    SAME: "**No, we find no material difference.**",
+    DEPENDS: "**That depends on the data.**",
+    UNDECIDED: "**Our runs cannot tell.**",
 }
 _recorded = cache(recorded)
 
@@ -54,9 +61,9 @@ def finding(claim: Claim) -> Finding:
     raise ValueError(f"no recorded runs test the claim {claim.text!r}: run `make results`")
 
 
-def stands(claim: Claim) -> str:
-    """Finish the sentence "The claim ..." with its recorded verdict, in bold."""
-    return f"**{_VERBS[finding(claim).verdict][0]}**"
+def answer(claim: Claim) -> str:
+    """Answer the question whether a claim is true, in a sentence that gives its verdict."""
+    return _ANSWERS[finding(claim).verdict]
 
 
 def stated(n_claims: int, outcome: str) -> str:
@@ -110,9 +117,9 @@ def conclusions(claims: Sequence[Claim]) -> str:
             line[plain(benchmark_name(name).capitalize())] = f"**{text}**" if clear else text
         lines.append(line)
     return (
-        f"{_without_blank_columns(lines)}\n\n<small>Our gains are recorded. The first pools the "
-        "benchmarks, with its 95% interval in brackets. A benchmark's gain is bold if its own "
-        "interval excludes a tie. [The rule](verdicts.py#the-rule) gives the verdict.</small>"
+        f"{_without_blank_columns(lines)}\n\n<small>Our recorded gain pools the benchmarks, with "
+        "its 95% interval in brackets. A benchmark's gain is bold if its own interval excludes a "
+        "tie. [The rule](verdicts.py#the-rule) gives the verdict.</small>"
     )
 
 
@@ -135,26 +142,25 @@ def _quoted(claim: Claim) -> str:
 
 def _pooled(claim: Claim, found: Finding) -> str:
     mean, low, high = (_gain(value, claim) for value in found.overall)
-    return f"{mean} ({low}&nbsp;to&nbsp;{high}){_over(claim, found)}"
+    says_nothing = claim.unit == "points" and found.overall.high - found.overall.low > 100
+    ends = "too few runs for an interval" if says_nothing else f"{low}&nbsp;to&nbsp;{high}"
+    return f"{mean} ({ends}){_over(claim, found)}"
 
 
 def _over(claim: Claim, found: Finding) -> str:
     """Name the rival that decides a claim, if there are several."""
     if len(claim.rivals) == 1:
         return ""
-    name = (
-        method_label(found.rival["method"])
-        if "method" in found.rival
-        else f"size {found.rival['x']}"
-    )
-    return f", against {name}"
+    if "method" in found.rival:
+        return f", against {method_label(found.rival['method'])}"
+    return f", for size {claim.ours['x']} against {found.rival['x']}"
 
 
 def _gain(value: float, claim: Claim) -> str:
     """Write a gain, with the digits to show the sign of a small one."""
     if claim.unit == "times":
         ratio = np.exp(value / 100)
-        return number(ratio, ".0f" if ratio >= 10 else ".2g") + _SIGNS["times"]
+        return number(ratio, ".0f" if ratio >= 10 else "#.2g") + _SIGNS["times"]
     return number(value, "+.2f" if abs(value) < 0.095 else "+.1f") + _SIGNS.get(claim.unit, "")
 
 

@@ -10,7 +10,7 @@ from book.experiments import claims
 from book.experiments.verdicts import HOLDS
 from book.support.examples import Examples, trait_and_value
 from book.support.figures import literal
-from book.support.findings import extremes, finding, published_gains, stands
+from book.support.findings import answer, extremes, finding, published_gains
 from book.support.prose import listed, number
 from book.support.theme import BLUE, ORANGE
 
@@ -68,10 +68,10 @@ def aoac_in_brief() -> str:
     text = (
         "learns one linear map from a picture's features to its attributes, and back. It extends "
         "an earlier method, SAE, by refitting that map several times, and claims to be up to "
-        f"{number(published_gains(beats_sae).max())} percentage points more accurate. On our data "
-        f"that claim {stands(beats_sae)}. We measure a gain of "
-        f"{number(finding(beats_sae).overall.mean, '+.1f')} points. One of its equations has a "
-        "slip, which we correct."
+        f"{number(published_gains(beats_sae).max())} percentage points more accurate. Is it more "
+        f"accurate on our data? {answer(beats_sae)} Its gain over SAE is "
+        f"{number(finding(beats_sae).overall.mean, '+.1f')} points. One of its equations also has "
+        "a slip, which we correct."
     )
     if finding(iterating).verdict == HOLDS:
         return f"{text} The refitting is worth keeping, since it raises accuracy."
@@ -83,14 +83,13 @@ def aoac_in_brief() -> str:
 
 def sadle_in_brief() -> str:
     """Say what SADLE claims, what we found and what is worth keeping, to follow its name."""
-    gains = extremes(claims.ZERO_SHOT[0], finding(claims.ZERO_SHOT[0]))
+    leads, balances = claims.ZERO_SHOT[0], claims.GENERALISED[0]
     text = (
         "trains two networks to bring pictures and attributes into one space, and claims to "
-        "recognise unseen classes better than earlier methods do. When each method may rescale the "
-        f"features as suits it best, that claim {stands(claims.ZERO_SHOT[0])}. Its gain over its "
-        f"strongest rival, in points, runs from {gains}. SADLE also claims "
-        "to be best when a picture may be of a seen or an unseen class, and that claim "
-        f"{stands(claims.GENERALISED[0])}."
+        "recognise unseen classes better than earlier methods do. Does it on our data? "
+        f"{answer(leads)} Its gain in points over its strongest rival runs from "
+        f"{extremes(leads, finding(leads))}. Is it the best when a picture may be of either a seen "
+        f"or an unseen class, as it also claims? {answer(balances)}"
     )
     classifier, alignment = claims.TERMS
     ideas = {
@@ -98,5 +97,5 @@ def sadle_in_brief() -> str:
         "aligning the average of each class with its attributes": alignment,
     }
     if useful := [idea for idea, claim in ideas.items() if finding(claim).verdict == HOLDS]:
-        text += f" What is worth keeping, since it raised accuracy, is {listed(useful)}."
+        text += f" Worth keeping are the parts that raised accuracy: {listed(useful)}."
     return text

@@ -15,6 +15,8 @@ def count(n: int, noun: str = "") -> str:
 
 def share(n: int, total: int, noun: str) -> str:
     """Write "none of the six panels", "two of the six panels" or "all six panels"."""
+    if (n, total) == (0, 2):
+        return f"neither {noun}"
     if n == total:
         return {1: f"the one {noun}", 2: f"both {noun}s"}.get(n, f"all {count(total, noun)}")
     return f"{count(n)} of the {count(total, noun)}"

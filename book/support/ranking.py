@@ -65,14 +65,27 @@ def leads_plot(rows: pd.DataFrame, leader: str, metric: str) -> Figure:
     return figure
 
 
-def lead(rows: pd.DataFrame, leader: str, metric: str) -> str:
-    """Say on how many feature sets ``leader`` is first, and which rivals are within the noise."""
+def firsts(rows: pd.DataFrame, leader: str, metric: str) -> str:
+    """Count the feature sets on which ``leader`` is first, as in "both feature sets"."""
     sets = _by_set(rows, metric)
-    first = share((sets.idxmax() == leader).sum(), sets.shape[1], "feature set")
+    return share((sets.idxmax() == leader).sum(), sets.shape[1], "feature set")
+
+
+def winners(rows: pd.DataFrame, metric: str) -> str:
+    """Name each benchmark's best method, as in "SAE on birds and flowers, and RKT on animals"."""
+    best = by_benchmark(rows, metric).drop(columns=MEAN).idxmax()
+    *others, last = (
+        f"{plain(method_label(method))} on {listed(map(plain, won.index))}"
+        for method, won in best.groupby(best, sort=False)
+    )
+    return f"{', '.join(others)}, and {last}" if others else last
+
+
+def lead(rows: pd.DataFrame, leader: str, metric: str) -> str:
+    """Say which rivals are within the noise of ``leader``, with all test classes pooled."""
     findings = {claim.text: judge(claim, rows) for claim in _contrasts(rows, leader, metric)}
     close = [plain(name) for name, found in findings.items() if found and found.overall.low <= 0]
     others = count(len(close), "rival") if len(close) > 4 else listed(close)
-    sure = (
-        f"its lead over {others} is within the noise" if close else "it clearly leads every rival"
-    )
-    return f"It comes first on {first}. With all test classes pooled, {sure}."
+    if close:
+        return f"its lead over {others} is within the noise"
+    return "it clearly leads every rival"

@@ -154,7 +154,9 @@ def _blocks(frame: pd.DataFrame) -> list[pd.DataFrame]:
     names = frame.index.to_frame().astype(str).map(len).max().clip(upper=_NAME_WIDTH) + 2
     words = [max(len(word) for name in head for word in f"{name} .".split()) for head in frame]
     widths = np.maximum(frame.astype(str).map(len).max().to_numpy(), words) + 2
-    cuts = column_blocks(frame.columns.get_level_values(0), widths, _PAGE_WIDTH - names.sum())
+    # A fourth level of headings, such as S, U and H, stays together.
+    groups = [head[:3] if len(head) > 3 else head[0] for head in frame]
+    cuts = column_blocks(groups, widths, _PAGE_WIDTH - names.sum())
     blocks = [frame.iloc[:, columns] for columns in cuts]
     return [block[(block != BLANK).any(axis=1)] for block in blocks]
 

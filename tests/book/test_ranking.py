@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from book.experiments.results import as_table, pack
-from book.support.ranking import by_benchmark, in_order, lead, ranking
+from book.support.ranking import by_benchmark, firsts, in_order, lead, ranking, winners
 
 CLASSES = np.array([40.0, 50, 60, 70])
 WOBBLE = np.array([9.0, -9, 9, -9])
@@ -39,13 +39,17 @@ def test_a_method_that_lacks_a_feature_set_cannot_lead_but_is_still_listed():
 
 def test_a_lead_is_clear_only_if_it_is_clear_of_every_rival():
     whole = ROWS[ROWS["method"] != "partial"]
-    assert lead(whole, "best", "zsl") == (
-        "It comes first on both feature sets. With all test classes pooled, its lead over near is "
-        "within the noise."
-    )
+    assert lead(whole, "best", "zsl") == "its lead over near is within the noise"
     without = ROWS[ROWS["method"].isin(["best", "quick"])]
-    assert lead(without, "best", "zsl").endswith("it clearly leads every rival.")
-    assert "first on none of the two" in lead(without, "quick", "zsl")
+    assert lead(without, "best", "zsl") == "it clearly leads every rival"
+    assert firsts(without, "best", "zsl") == "both feature sets"
+    assert firsts(without, "quick", "zsl") == "neither feature set"
+
+
+def test_each_benchmark_has_its_winner():
+    gains = {"AWA1": 1, "CUB": -1, "FLO": 1}
+    rows = pd.concat(runs(name, sae=(gain, 1), rkt=(0, 1)) for name, gain in gains.items())
+    assert winners(rows, "zsl") == "SAE on animals and flowers, and RKT on birds"
 
 
 def test_releases_of_the_same_birds_share_one_weight():

@@ -67,7 +67,8 @@ def _table_one_runs(lab: Lab, data: Dataset) -> Iterator[tuple[str, Evaluation]]
     for recipe in (None, "unit", "standard", "whiten") if every_recipe else (None, "standard"):
         name = recipe or "none"
         yield f"published, {name}", lab.run("aoac", EQUATION_16 | {"preprocess": recipe}, data)
-        for method in ("sae", "aoac") if data.semantics == ATTRIBUTES else ("aoac",):
+        # The whole table is on stored features. Only SAE and AOAC get each recipe in turn.
+        for method in (m for m in methods if recipe is None or m in ("sae", "aoac")):
             yield f"tuned, {name}", searched(lab, method, data, preprocess=recipe)
 
 
