@@ -79,7 +79,8 @@ table = side_by_side(pd.concat([quoted, stored]), "run")
 Table(
     table.rename_axis("method"),
     "aoac-table-1",
-    "Accuracy (%) among unseen classes, without our preprocessing.",
+    "Accuracy (%) among unseen classes, without our preprocessing. The best is in bold.",
+    best="max",
 )
 
 # %% [markdown]
@@ -104,6 +105,7 @@ Table(
     preprocessed(side_by_side(searched)),
     "aoac-table-1-preprocessed",
     "Accuracy (%) with our preprocessing. Live runs are not tuned.",
+    best="max",
 )
 
 # %% [markdown]
