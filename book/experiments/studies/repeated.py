@@ -28,7 +28,7 @@ FOR_ZSL, FOR_H, STORED = "best recipe", "best recipe for H", "stored features"
 RECIPES = dict.fromkeys((*SEARCHED_RECIPES, None))
 #: More rounds go where the splits differ most, and cost least.
 AOAC_ROUNDS = {"AWA1": 2, "CUB": 2, "CUB2010": 2, "FLO": 4, "UCM": 4}
-SADLE_ROUNDS = {"FLO": 2}
+SADLE_ROUNDS = {"CUB": 3, "CUB2010": 3, "FLO": 8, "UCM": 6}
 
 
 def best(lab: Lab, method: str, measure: str = "zsl") -> Evaluation:
@@ -75,7 +75,7 @@ def leaders(lab: Lab) -> Iterator[Record]:
         yield _accuracy(lab.tuned(method), FOR_ZSL)
 
 
-@experiment(REPEATED, skips=WIDE)
+@experiment(REPEATED, rounds=SADLE_ROUNDS, skips=WIDE)
 def sadle_parts(lab: Lab) -> Iterator[Record]:
     """Change one part of the tuned SADLE. ``x`` holds another latent size."""
     data, settings = lab.data(), best(lab, "sadle").params
@@ -87,7 +87,7 @@ def sadle_parts(lab: Lab) -> Iterator[Record]:
         yield _accuracy(lab.run("sadle", settings | {"latent_size": size}), "size", x=size)
 
 
-@experiment(REPEATED, skips=WIDE)
+@experiment(REPEATED, rounds=SADLE_ROUNDS, skips=WIDE)
 def sadle_words(lab: Lab) -> Iterator[Record]:
     """Describe the classes by word vectors, alone and joined to the attributes."""
     if not lab.has(WORDS):
