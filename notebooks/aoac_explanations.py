@@ -32,7 +32,7 @@ from book.experiments.studies.aoac_explanations import (
 from book.support.figures import one_legend, panels
 from book.support.findings import answer, conclusions
 from book.support.marks import styled
-from book.support.reporting import check_above_chance, headed, quotable, sources
+from book.support.reporting import benchmarks, check_above_chance, headed, sources
 from book.support.tables import Table, side_by_side
 from book.support.theme import say, show, use_style
 
@@ -54,7 +54,7 @@ say(
 # %% [markdown]
 # ## Does AOAC reduce semantic shift?
 #
-# A map fitted to seen classes should project an unseen class further from its prototype. For each
+# We expect a map that was fitted to seen classes to miss the unseen prototypes by more. For each
 # class $c$, with mean features $\mu_c$ and prototype $p_c$, we measure the angle between $Q\mu_c$
 # and $p_c$. An angle ignores the scale of $Q$, as cosine matching does. The *shift* is the mean
 # angle of unseen classes minus that of seen ones. Ridge regression from features to attributes is
@@ -70,12 +70,14 @@ Table(table, "semantic-shift", "Degrees between projected class means and their 
 say(conclusions(claims.SHIFT))
 
 # %% tags=["remove-input"]
-means = quotable(angles).groupby(["metric", "method"])["value"].mean()
+means = benchmarks(angles).pivot_table("value", "method", "metric")
+aoac, ridge = means.loc["aoac"], means.loc["ridge"]
+assert aoac["unseen"] > ridge["unseen"], "the sentence below is no longer true"
 say(
-    "A shift also shrinks when the seen classes fit worse, so read both angles. On average, AOAC's "
-    f"are {means['seen', 'aoac']:.0f} degrees on seen classes and {means['unseen', 'aoac']:.0f} on "
-    f"unseen ones. Ridge regression's are {means['seen', 'ridge']:.0f} and "
-    f"{means['unseen', 'ridge']:.0f}."
+    "A smaller shift is no advantage here. AOAC fits the seen classes worse: on average "
+    f"they lie {aoac['seen']:.0f} degrees from their prototypes, against "
+    f"{ridge['seen']:.0f} for ridge regression. Its unseen classes lie further away too, at "
+    f"{aoac['unseen']:.0f} degrees against {ridge['unseen']:.0f}."
 )
 
 # %% [markdown]
@@ -101,7 +103,10 @@ show(
 )
 
 # %%
-say(f"We compare the two at the highest noise.\n\n{conclusions(claims.VIRTUAL)}")
+say(
+    "The verdict is on AOAC's lead at the highest noise. The second row is its lead with no "
+    f"noise.\n\n{conclusions([*claims.VIRTUAL, *claims.ITERATING])}"
+)
 
 # %% [markdown]
 # ## Does matching in feature space reduce hubness?
@@ -111,8 +116,8 @@ say(f"We compare the two at the highest noise.\n\n{conclusions(claims.VIRTUAL)}"
 #
 # We count how often each unseen class is the answer, and scale the counts so that they would all be
 # 100 if no class attracted more than another. The *imbalance* is the mean distance of those counts
-# from 100, and their *skewness* is the usual measure of hubs. Ridge regression is fitted in the
-# direction it is used and matches by Euclidean distance. SAE matches by cosine.
+# from 100, and their *skewness* is the usual measure of hubs. Ridge regression is fitted to map
+# into the space where we match, and uses the Euclidean distance. SAE matches by cosine.
 
 # %% folded="the imbalance, skewness and accuracy of each model"
 measures = headed(hubs, {"imbalance": "imbalance", "skewness": "skewness", "zsl": "accuracy"})

@@ -79,8 +79,8 @@ show(
 # %% [markdown]
 # ## Figure 3: classes close together
 #
-# The paper shows birds: *fine-grained* classes, which differ in few attributes. These are the
-# class whose three nearest neighbours are closest, and those neighbours.
+# The paper shows birds: *fine-grained* classes, which differ in few attributes. We show the most
+# tightly packed group: one class and its three nearest neighbours.
 
 # %%
 centre = np.sort(distances)[:, :4].sum(axis=1).argmin()
@@ -123,15 +123,17 @@ rises = paths["value"].agg(lambda path: (path.pct_change() > 1e-5).any()).unstac
 assert not rises["exact"].any()
 rises = quotable(rises.reset_index())
 say(
-    "The exact update never raises the objective. Eq. (6) raises it on "
-    f"{share(rises['paper'].sum(), len(rises), 'feature set')}."
+    "The exact update never raises the objective. The paper's update can, and with these weights "
+    f"it does so on {share(rises['paper'].sum(), len(rises), 'feature set')}."
 )
 
 # %% [markdown]
 # ### Does iterating help?
 #
 # A lower objective need not classify better. So we tune AOAC once for five updates and once for a
-# single update, and compare the two on [repeated class splits](verdicts.py#the-rule).
+# single update, and compare the two on [repeated class splits](verdicts.py#the-rule). The features
+# are standardised, whereas [the comparison with SAE](aoac_tables.py#are-the-gaps-real) searches the
+# preprocessing and the number of updates.
 
 # %%
 say(conclusions(claims.ITERATING))
@@ -166,8 +168,8 @@ best = quotable(sensitivity).groupby(ORIGIN)["value"].max()
 printed = select(quotable(sensitivity), variant="0.1", x=150_000).set_index(ORIGIN)["value"]
 say(
     f"{answer(iterating)} The gain is {number(finding(iterating).overall.mean, '+.1f')} points. "
-    "AOAC's objective also has two weights. On standardised features, the paper's values for "
-    f"them score up to {number((best - printed).max())} points below the best that we tried."
+    "AOAC also has two settings that weigh its errors. With standardised features, the paper's "
+    f"values score up to {number((best - printed).max())} points below the best that we tried."
 )
 
 # %%

@@ -24,7 +24,7 @@ from book.experiments.results import ORIGIN, provenance, published, select
 from book.experiments.studies.aoac_tables import aoac_accuracy, aoac_timing
 from book.experiments.studies.repeated import FOR_ZSL
 from book.support.figures import one_legend, panels
-from book.support.findings import answer, conclusions, finding
+from book.support.findings import answer, conclusions, extremes, finding
 from book.support.marks import styled
 from book.support.prose import number, share
 from book.support.reporting import check_above_chance, sources
@@ -56,10 +56,11 @@ continuous = select(protocol, semantics="attributes")
 #
 # {cite:t}`wang2017aoac` compare AOAC with four methods on animals (AwA) and birds (CUB-200-2011).
 # [SAE](comparators.py#sae-one-matrix-both-ways) is the semantic autoencoder, and
-# [RKT](comparators.py#rkt-virtual-images-of-the-unseen-classes) learns from virtual images of the
-# unseen classes. [SMS](comparators.py#sms-and-dsr-two-transductive-reconstructions) is
-# *transductive*: it also learns from the unlabelled test images. We rebuilt it from an outline. We
-# found no description of RZSL, so it is only quoted.
+# [RKT](comparators.py#rkt-virtual-images-of-the-unseen-classes) makes up features for the unseen
+# classes from their descriptions, and learns from those.
+# [SMS](comparators.py#sms-and-dsr-two-transductive-reconstructions) is *transductive*: it also
+# learns from the unlabelled test images. We rebuilt it from an outline. We found no description of
+# RZSL, so it is only quoted.
 #
 # We follow their protocol: the standard split, and at most the first 80 training images of each
 # class. They do not say whether accuracy is averaged over classes or over images. Ours is averaged
@@ -68,8 +69,9 @@ continuous = select(protocol, semantics="attributes")
 # ### The methods alone
 #
 # The paper names no preprocessing, so these runs use the features as stored. Settings are tuned on
-# held-out seen classes, except in the last row, which has the paper's own, Eq. (16). We do not have
-# its GoogLeNet features, so compare methods within a column, and not one column with another.
+# held-out seen classes. The last row instead has the weights that the paper gives in its Eq. (16),
+# which [suit only one scale of features](aoac_algorithm.py#eq-16-the-published-settings). We do not
+# have its GoogLeNet features, so compare methods within a column, and not one column with another.
 
 # %%
 quoted = published("AOAC Table I")
@@ -97,7 +99,7 @@ Table(
 # | whiten | roots, centred, whitened within classes | roots, centred, unit length |
 #
 # Roots are square roots, and are not taken of signed values. In the next table, every method's
-# search also chooses a recipe.
+# search also chooses between *standard* and *whiten*.
 
 # %%
 searched = select(continuous, recipe="searched")
@@ -139,7 +141,8 @@ tuned = select(provenance("aoac_rivals"), method="aoac", variant=FOR_ZSL)
 n_stopped = sum(settings["max_iter"] == 1 for settings in tuned["settings"])
 say(
     "AOAC's first update *is* SAE, so the two can differ only when tuning chooses more updates, or "
-    "lets SAE match among attributes. Tuning stopped AOAC after one update in "
+    "has SAE compare an image with the classes by attributes, whereas AOAC compares features. "
+    "Tuning stopped AOAC after one update in "
     f"{share(n_stopped, len(tuned), 'split')}."
 )
 
@@ -217,9 +220,9 @@ trains, _, predicts, *_ = claims.AOAC_SPEED
 say(
     f"{answer(beats_sae)} When each has its best preprocessing, AOAC's gain over many class splits "
     f"is {number(finding(beats_sae).overall.mean, '+.1f')} points.\n\n"
-    f"The paper also says that AOAC beats an older method, RKT. Is it more accurate? "
-    f"{answer(beats_rkt)} Does it predict faster? {answer(predicts)} Does it train faster? "
-    f"{answer(trains)}"
+    "The paper also says that AOAC beats an older method, RKT. Is it more accurate on average, "
+    f"over the same splits? {answer(beats_rkt)} Its gain is from {extremes(beats_rkt)}. Does it "
+    f"predict faster? {answer(predicts)} Does it train faster? {answer(trains)}"
 )
 
 # %%

@@ -26,10 +26,10 @@ from book.experiments.lab import Lab
 from book.experiments.results import select
 from book.experiments.studies.comparison import TABLE_3, TRANSDUCTIVE, comparison
 from book.support.figures import literal, one_legend, panels
-from book.support.findings import conclusions
+from book.support.findings import conclusions, runs_behind
 from book.support.marks import styled
 from book.support.prose import number, share
-from book.support.ranking import in_order, ranking
+from book.support.ranking import in_order, ranking, winners
 from book.support.reporting import basis, quotable, sources
 from book.support.tables import Table, labelled, method_label, side_by_side
 from book.support.theme import GREY, label, plain, say, show, use_style
@@ -138,6 +138,9 @@ Table(
 # [SADLE's Table 3](sadle_tables.py) ranks methods by H with no offset. We rank our runs of the same
 # methods both ways. Kendall's $\tau$ is 1 if the order stays, 0 if the two orders are unrelated
 # and $-1$ if it is reversed. The *spread* is the gap between the best and the worst H.
+#
+# On this page, each method has the preprocessing that suits its accuracy among unseen classes. With
+# no offset that often lowers H, so the leaders here can differ from those in Table 3.
 
 # %% tags=["hide-input"]
 means = labelled(quoted).pivot_table("value", ["source", "method"], "metric", sort=False)
@@ -164,14 +167,17 @@ ranks = pd.DataFrame.from_dict(ranks, orient="index")
 if len(ranks):
     display(Table(ranks, "calibration-ranks", caption))
 
-# %%
-say(conclusions(claims.CALIBRATED))
+# %% tags=["remove-input"]
+[calibrated] = claims.CALIBRATED
+with_offset = select(runs_behind(calibrated), split="proposed", method=(*TABLE_3, "sadle"))
+say(f"With an offset, the best H is that of {winners(with_offset, 'harmonic')}.")
+say(conclusions([calibrated]))
 
 # %%
 say(sources(lab, "comparison"))
 
 # %% tags=["answer"]
-gains = means["after"] - means["before"]
+gain = (means["after"] - means["before"]).mean()
 reordered = ""
 if len(ranks):
     changed = (ranks["best without offset"] != ranks["best with offset"]).sum()
@@ -181,11 +187,13 @@ if len(ranks):
     )
 say(
     "The usual measure is H, the harmonic mean of the accuracies on seen and unseen classes. "
-    "Subtracting one number, an *offset*, from the seen classes' scores changes H by "
-    f"{number(gains.mean(), '+.1f')} points on average over the methods ({basis(quoted)})."
+    "Subtracting one number, an *offset*, from the seen classes' scores "
+    f"{'raises' if gain > 0 else 'lowers'} H by {abs(gain):.1f} points on average over the methods "
+    f"({basis(quoted)})."
     f"{reordered} So compare methods with an offset. `zsl.tune` chooses one without test data."
 )
 
+# %% tags=["answer"]
 figure, axes = plt.subplots(figsize=(5.5, 4.4))
 axes.axline((0, 0), slope=1, color=GREY, linewidth=1)
 sets = means["data"].map(literal)

@@ -105,8 +105,9 @@ curves(
 # ## Unbalanced classes
 #
 # We drop pictures so that the training classes range in size from 1 to at most 500. The table
-# groups them by size, and "none" stands for the validation classes. In the last variant, classes of
-# 1 or 2 pictures keep only their descriptions.
+# groups them by size, and "none" stands for the validation classes. A class with no picture always
+# uses its description, even in "pictures alone". In the last variant, classes of 1 or 2 pictures
+# keep only their descriptions.
 
 # %% tags=["hide-input"]
 rows = unbalanced(lab, split="proposed")
@@ -308,7 +309,8 @@ say(f"Here a description is worth {n0:.1f} pictures (**live**: {label(lab.data()
 #   largest errors from dominating.
 # - **Length matters a little.** Pictures get one more coordinate $\ell$, the average length of a
 #   mean (`lift`), and classes get $0.6\,\ell$ (`class_lift`).
-# - **A surer class needs a closer match.** Classes get a last coordinate $h_c$, which lowers their
+# - **The better a mean is known, the closer a picture must be.**
+#   Classes get a last coordinate $h_c$, which lowers their
 #   score, and grows as their variance $u_c$ falls. $\alpha$ is `variance_weight`.
 #
 # $$
@@ -322,8 +324,8 @@ say(f"Here a description is worth {n0:.1f} pictures (**live**: {label(lab.data()
 #
 # A class with more pictures is favoured more, so it gets more of the
 # [seen-class offset](calibration.py) {cite:p}`chao2016gzsl`. We subtract from its score the offset
-# times $\min(t_c^3 / \overline{t^3}, 1)$, where the bar is an average. The model would have plain
-# $t_c$ here and in $u_c$. The cube (`power`) and the square help classes that have few pictures.
+# times $\min(t_c^3 / \overline{t^3}, 1)$, where the bar is an average. The Gaussian model gives
+# plain $t_c$. We cube it here (`power`) and square it in $u_c$, to help classes with few pictures.
 #
 # These lines reproduce the package's scores.
 
@@ -366,13 +368,16 @@ assert np.allclose(scores, model.decision_function(raw, candidates), atol=1e-4)
 # ## What each part is worth
 #
 # Each row below changes one setting or constant, with no tuning, on folds of the training classes.
-# H is measured at each fold's best offset. The last three columns are harder problems:
+# H is measured at each fold's best offset. Three columns are harder problems:
 #
 # - *Few pictures* is the accuracy, among all classes, of new classes given 1, 2 or 5 pictures.
 # - *Unbalanced* is H with thinned training classes, as above.
 # - *Small* is ZSL for 8 new classes, given 12 known ones of 10 pictures each.
+#
+# In the table, `regression_noise` multiplies $\nu_c$, `shaped_share` is the 0.15 in $P_c$, and
+# `max_variance` is the 2.5 in $u_c$. `seen_blend` moves a seen class further toward its prior.
 
-# %% tags=["hide-input"]
+# %% folded="the effect of each setting"
 ablation = default_ablation(lab, split="proposed")
 check_above_chance(lab, select(ablation, variant=WHOLE))
 
@@ -396,11 +401,16 @@ Table(
     "averaged over folds and feature sets. Word vectors are a second source of descriptions.",
 )
 
+# %% tags=["remove-input"]
+effects = recorded.mean().loc["ZSL"].filter(like=" = ")
+of_recipe = effects.index.str.startswith("preprocess")
+say(
+    f"The recipe changes ZSL accuracy by up to {effects[of_recipe].abs().max():.1f} points, and "
+    f"no other single setting by more than {effects[~of_recipe].abs().max():.1f}. Several values "
+    "are compromises between classes with few pictures and collections of unbalanced sizes."
+)
+
 # %% [markdown]
-# Several values are compromises. More `noise_weight`, `seen_blend` or `power` helps classes with
-# few pictures and lowers H where sizes are unbalanced. The class's variance matters mainly in small
-# collections.
-#
 # ## Exercises
 #
 # 1. Let $P_c = p I$. Show that $\bar\mu_c$ is a weighted average of the prior and the pictures.
@@ -411,11 +421,11 @@ Table(
 # prior $m_c - e_c$.
 # :::
 #
-# 2. Why is the penalty given in units of $\gamma$?
+# 2. Why is $\lambda$ set to `ridge` times $\gamma$?
 #
 # :::{dropdown} Solution
 # For small $\gamma$ the kernel is a constant less $\gamma$ times a squared distance. The part that
-# tells classes apart shrinks in step with $\gamma$, so the penalty must too, or it would swamp it.
+# tells classes apart shrinks in step with $\gamma$, so $\lambda$ must too, or it would swamp it.
 # :::
 
 # %%
@@ -436,9 +446,9 @@ lead = gain(select(tested, metric="zsl"), {"method": "aoac"}, {"method": "kernel
 given = select(few, variant="half", metric="given pictures")
 one, five = (number(gain(given, {"x": 0}, {"x": k}).mean(), "+.1f") for k in (1, 5))
 say(
-    "Run KernelMeans, as `zsl evaluate` and `zsl fit` do unless told otherwise. It predicts each "
-    "class's mean features from its description, corrects that by any pictures of the class, and "
-    "needs no training loop. The [leaderboard](leaderboard.py) sets it beside the other methods."
+    "Run KernelMeans, as `zsl evaluate` and `zsl fit` do unless told otherwise. It predicts a "
+    "class's mean features from its description, and refines the prediction if the class has "
+    "pictures. The [leaderboard](leaderboard.py) sets it beside the other methods."
     f"\n\nIn the recorded runs, it is more accurate than AOAC on "
     f"{share((lead > 0).sum(), len(lead), 'feature set')}. Its worst result against AOAC is "
     f"{number(lead.min(), '+.1f')} points, on {plain(benchmark_name(lead.idxmin()[0]))}. One "

@@ -222,7 +222,7 @@ assert sorted(exported.prototypes.index[exported.y]) == sorted(project.labels[kn
 assert encoder or np.array_equal(exported.X, data.X[known])
 
 # %% [markdown]
-# The name `res101.mat` is only a convention. For code that insists on 2,048 features, extract with
+# The name `res101.mat` is only a convention. If a program insists on 2,048 features, use
 # `--encoder microsoft/resnet-50`. [Commands and files](../book/commands.md) lists every option,
 # [Troubleshooting](../book/troubleshooting.md) explains the messages, and
 # [the Python reference](../book/api.md) does the same work from a program.

@@ -34,9 +34,10 @@ if examples.pictured:
     )
 
 # %% [markdown]
-# Both papers work on *features*: the numbers that a pretrained network makes of a picture. Theirs
-# were not available, so we test whether their claims carry over to other features of birds, other
-# animals, flowers and aerial scenes. Every method may rescale the features as suits it best.
+# Both papers work on *features*: the numbers that a pretrained network makes of a picture. We
+# could not download theirs, so we test whether their claims carry over to other features of birds,
+# other animals, flowers and aerial scenes. The flowers are described by captions in place of
+# attributes. Every method may rescale the features as suits it best.
 
 # %%
 say(f"**[AOAC](aoac_model.py)** {{cite:p}}`wang2017aoac` {aoac_in_brief()}")
@@ -47,9 +48,9 @@ say(f"**[SADLE](sadle_model.py)** {{cite:p}}`gune2018sadle` {sadle_in_brief()}")
 # package, `zsl`, which also works on [your own photographs](guide.py).
 #
 # Every number is marked as [published, recorded or live](zero_shot.py#three-kinds-of-number).
-# Settings are chosen on held-out training classes, never on test classes. Our designs did start
-# from trial code that was scored on test classes, which
-# [may leave the results slightly optimistic](verdicts.py#limits-of-the-rule).
+# Settings are chosen on held-out training classes, never on test classes. But our designs started
+# from trial code that was scored on test classes, and test scores led to one change of our default
+# method. That [may leave the results slightly optimistic](verdicts.py#limits-of-the-rule).
 #
 # ## Where to start
 #

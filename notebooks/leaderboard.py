@@ -111,9 +111,9 @@ Table(
 #
 # One split is a rough test: the aerial scenes have five test classes. So the default, AOAC and the
 # methods of [SADLE's Table 2](sadle_tables.py#is-the-lead-real) also ran on
-# [repeated class splits](verdicts.py#the-rule), in which every class is tested. The aerial scenes
-# shaped no design, and the flowers prompted only the default's second recipe, so those two columns
-# are the fairest. The flowers are described by [sentences](#sentences-as-descriptions).
+# [repeated class splits](verdicts.py#the-rule), in which every class is tested. These runs use all
+# training images, so they differ from [AOAC's own comparison](aoac_tables.py#are-the-gaps-real).
+# The flowers are described by [sentences](#sentences-as-descriptions).
 
 # %%
 repeated = benchmarks(pd.concat([leaders.recorded(), sadle_rivals.recorded()]))
@@ -262,15 +262,18 @@ tabulate(
 say(sources(lab, "comparison", "leaders", "sentences", "refinement"))
 
 # %% tags=["answer"]
+aerial = select(repeated, dataset="UCM", metric="zsl").groupby("method")["value"].mean()
+n_ahead = (aerial > aerial[DEFAULT_METHOD]).sum()
 surest = repeated if leader in set(repeated["method"]) else entries
 default = ", the package's default" if leader == DEFAULT_METHOD else ""
 say(
     f"**Use {leader_name}**{default}. Of {count(len(order), 'method')} that never see a test image "
     "in training, it has the best mean accuracy on unseen classes, and it comes first on "
-    f"{firsts(entries, leader, 'zsl')}. With all test classes of the {surest['split'].iloc[0]} "
-    f"splits pooled, {lead(surest, leader, 'zsl')}. Taken one benchmark at a time, the best there "
-    f"is {winners(surest, 'zsl')}.\n\n"
-    "One caution: we designed the default method on the birds' and animals' training classes, from "
-    "[a starting point](default_method.py) that had been scored on their test classes. Most "
-    "rivals got only a grid of settings."
+    f"{firsts(entries, leader, 'zsl')}. Among the {count(surest['method'].nunique(), 'method')} "
+    f"that ran on the {surest['split'].iloc[0]} splits, {lead(surest, leader, 'zsl')} on average. "
+    f"The winners on those splits are {winners(surest, 'zsl')}.\n\n"
+    "Only the aerial scenes are an untouched test of the default, and "
+    f"{count(n_ahead, 'method')} beat it on their repeated splits. We "
+    "[designed it](default_method.py#accuracy) on birds and animals, and changed it once after "
+    "seeing its test scores on flowers. Most rivals got only a grid of settings."
 )

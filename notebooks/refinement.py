@@ -137,7 +137,8 @@ contrasts = [
 ]
 show(
     gains_plot(contrasts, whole),
-    f"The gain in ZSL accuracy from refinement, with 95% intervals, {basis(whole)}.",
+    f"The gain in ZSL accuracy from refinement, with 95% intervals, {basis(whole)}. The birds' "
+    "intervals are wide because they allow for the difference between only two feature sets.",
     alt="Intervals of the gain from refinement for three methods on each feature set.",
 )
 

@@ -23,10 +23,10 @@ from book.experiments.results import per_class, provenance, published, select
 from book.experiments.studies import sadle_tables as study
 from book.support.examples import class_name
 from book.support.figures import literal, one_legend, panels
-from book.support.findings import answer, conclusions
+from book.support.findings import answer, conclusions, extremes
 from book.support.marks import MARKS, marks
 from book.support.names import data_name
-from book.support.prose import listed, share
+from book.support.prose import share
 from book.support.reporting import benchmarks, chance, check_above_chance, quotable, sources
 from book.support.tables import Table, labelled, preprocessed, side_by_side
 from book.support.theme import PALETTE, WIDTH, plain, say, show, use_style
@@ -36,9 +36,10 @@ use_style()
 # %% tags=["answer"]
 classifier, alignment = claims.TERMS
 say(
-    f"We remove one of SADLE's losses at a time. Does the classifier help? {answer(classifier)} "
-    f"Does it help to align each class's mean with its description? {answer(alignment)} Does it "
-    f"help to rebuild a classmate instead of the image itself? {answer(claims.CLASS_ENCODER[0])}"
+    "We train SADLE with and without each of its losses. Does the classifier help on average? "
+    f"{answer(classifier)} Its gain in points is from {extremes(classifier)}. Does it help to "
+    f"align each class's mean with its description? {answer(alignment)} Does it help to rebuild "
+    f"another image of the class instead of the image itself? {answer(claims.CLASS_ENCODER[0])}"
 )
 
 # %% [markdown]
@@ -58,7 +59,7 @@ say(
 # add those rows. We also add the plain *autoencoder*, which rebuilds the image itself.
 #
 # All our runs have our preprocessing. The full model is tuned once for each feature set, and every
-# row keeps its settings. A row without the classifier also chooses its own stopping point and
+# row keeps its settings. A row without the classifier also chooses its own length of training and
 # weight of reconstruction, for
 # [a reason given below](#without-the-classifier-training-can-collapse). Live runs use narrow
 # networks and are not tuned, unless `full` is set.
@@ -108,7 +109,8 @@ Table(
 #
 # As the paper does, we add the classifier to a model that has neither it nor alignment, and then
 # add alignment. One split cannot resolve small gains, so these come from
-# [repeated class splits](verdicts.py#the-rule).
+# [repeated class splits](verdicts.py#the-rule). Reconstruction and the embedding loss have no
+# verdict, because we removed them only on the split above.
 
 # %%
 say(conclusions(claims.TERMS))
@@ -148,13 +150,12 @@ show(
 )
 
 # %% tags=["remove-input"]
-fallen = labelled(accuracy[accuracy["value"] < 2 * chance(accuracy)])
-where = [
-    f"{listed(f'*{WORDS[variant]}*' for variant in part['variant'].unique())} on {plain(source)}"
-    for source, part in fallen.groupby("source", sort=False)
-]
-remaining = f"Some runs of Table 4 still collapse, to under twice chance: {listed(where)}."
-say(remaining if where else "No run in Table 4 has collapsed: each scores at least twice chance.")
+tuned = benchmarks(accuracy)
+fallen = share((tuned["value"] < 2 * chance(tuned)).sum(), len(tuned), "recorded run")
+say(
+    f"With that choice, {fallen} in Table 4 ended below twice chance. A live run may still "
+    "collapse, since it is not tuned."
+)
 
 # %% folded="the settings that the recorded runs chose"
 chosen = select(provenance("sadle_losses"), seed=0)
@@ -230,8 +231,8 @@ say(f"The classifier raises the silhouette on {share(better, len(wide), 'feature
 # ## SADLE Figure 3
 #
 # The paper finds accuracy "relatively unaffected" by the size of the latent layer, and gives no
-# numbers that we could quote. Every size here reuses the settings and the stopping point that were
-# tuned at the paper's size of 1000.
+# numbers that we could quote. Every size here reuses the settings and the length of training that
+# were tuned at the paper's size of 1000.
 
 # %% tags=["hide-input"]
 sizes = runs(study.latent_size, lab.full)

@@ -3,11 +3,12 @@
 #
 # How do prototypes and images come to meet, when a batch holds only a few of the classes?
 
-# %% [markdown]
+# %% [markdown] tags=["answer"]
 # One loss draws each image's code toward its class's prototype, and another does the same for each
 # class's mean code. A batch has too few images of a class to give its mean, so we keep a running
 # mean of every class.
-#
+
+# %% [markdown]
 # [The last chapter](sadle_model.py) gave each of the $N$ training images $x_i$ a code
 # $h_i = \max(0, W x_i)$. {cite:t}`gune2018sadle` take each prototype $z_c$ into the same space with
 # two ReLU layers, $\phi = \phi_2 \circ \phi_1$.

@@ -3,7 +3,7 @@
 #
 # How does SADLE turn an image into a code that keeps its class and drops the rest?
 
-# %% [markdown]
+# %% [markdown] tags=["answer"]
 # SADLE, the *structure aligning discriminative latent embedding* of {cite:t}`gune2018sadle`, maps
 # images and class prototypes into one learnt *latent* space. An image's place there is its *code*.
 # SADLE trains that code to rebuild *other* images of the same class, which we show to be regression

@@ -63,7 +63,8 @@ say(
 # [repeated class splits](verdicts.py#the-rule). Within each split, held-out seen classes choose its
 # settings and its preprocessing. The recipe that suits accuracy on unseen classes often does not
 # suit H, so it is chosen for each measure separately. As in the paper, no method gets
-# [an offset against its bias toward seen classes](calibration.py).
+# [an offset against its bias toward seen classes](calibration.py). The flowers have no attributes,
+# so [vectors made from captions](leaderboard.py#sentences-as-descriptions) describe them.
 
 # %% tags=["hide-input"]
 for variant, metric, measure in (
@@ -81,8 +82,8 @@ say(conclusions([most_accurate, with_words, best_h, best_u]))
 # The rest of this page remakes the paper's tables on the paper's own splits, in two ways:
 #
 # - **On stored features**, a method gets the features and descriptions as the files hold them.
-#   [SADLE's loss weights](sadle_training.py) were chosen with our preprocessing, so here its search
-#   also tries a smaller weight of alignment, and training twice as long.
+#   [SADLE's loss weights](sadle_training.py) were chosen for preprocessed features, so here we also
+#   try a weaker alignment loss and twice as much training.
 # - **With our preprocessing**, the search centres and rescales both, by whichever recipe is the
 #   most accurate among held-out classes. A $\pm$ is the deviation over three random starts.
 
@@ -205,8 +206,8 @@ say(conclusions(claims.CLASS_ENCODER))
 #
 # Now every class is a candidate. S and U are the accuracies on seen and unseen classes, and H is
 # their harmonic mean. As in the paper, no offset is taken from the seen classes' scores;
-# [calibration](calibration.py) shows what one changes. On stored features no method has its best
-# recipe, so this table can rank them otherwise than [the repeated splits](#is-the-lead-real) do.
+# [calibration](calibration.py) shows what one changes. Here no method may choose its
+# preprocessing, so the order can differ from that on [the repeated splits](#is-the-lead-real).
 
 # %%
 table_3 = {
@@ -223,15 +224,6 @@ Table(
     best="max",
 )
 
-# %% folded="H with our preprocessing"
-rescaled = headed(runs("comparison", **table_3), measures)
-Table(
-    preprocessed(side_by_side(select(rescaled, metric="H"))),
-    "sadle-table-3-h-preprocessed",
-    "H on the proposed split, with the recipe that suits accuracy among unseen classes.",
-    best="max",
-)
-
 # %% folded="the whole of Table 3, with S and U"
 Table(
     side_by_side(stored, inner="metric"),
@@ -239,20 +231,21 @@ Table(
     "Accuracy among all classes, proposed split. Ours are on stored features.",
 )
 
-# %% folded="S and U with our preprocessing"
+# %% folded="Table 3 with our preprocessing"
+rescaled = headed(runs("comparison", **table_3), measures)
 Table(
     preprocessed(side_by_side(rescaled, inner="metric")),
     "sadle-table-3-preprocessed",
-    "Accuracy among all classes with our preprocessing, proposed split.",
+    "Accuracy among all classes, proposed split, with the recipe that suits the unseen classes.",
 )
 
 # %% [markdown]
 # ## SADLE Table 5
 #
-# Here attributes and word vectors are used together. They are *concatenated* (CT), or *fused*
-# (FS): each passes through its own tanh layer and the results are added, as in DEM. In the
-# published column for the birds, DEM uses sentence descriptions. Our AMP builds one graph from the
-# concatenated descriptions. Table 4 is with [the ablations](sadle_ablations.py).
+# Here attributes and word vectors are used together. They are *concatenated*, or *fused*: each
+# passes through its own tanh layer and the results are added, as in DEM. In the published column
+# for the birds, DEM uses sentence descriptions. Our version of the rival AMP uses the concatenated
+# descriptions. Table 4 is with [the ablations](sadle_ablations.py).
 
 # %%
 rows = pd.concat([published("SADLE Table 5"), runs("joined_semantics")])

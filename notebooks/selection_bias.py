@@ -122,6 +122,7 @@ say(
     "`--validation` to `zsl evaluate`, so that you do not make the same mistake by hand."
 )
 
+# %% tags=["answer"]
 sets = gaps["source"].str.rpartition(" (")[0].map(literal).str.replace(", ", ",\n")
 figure, axes = plt.subplots(figsize=(6, 1 + 0.55 * sets.nunique()))
 sns.stripplot(x=gaps["gap"], y=sets, color=BLUE, alpha=0.4, jitter=False, ax=axes)

@@ -33,26 +33,31 @@ outcomes = Counter(finding(claim).verdict for claim in claims.STATED)
 parts = [stated(n, outcome) for outcome, n in outcomes.most_common()]
 say(
     f"Of the {count(outcomes.total(), 'claim')} that we tested, {listed(parts)}. Each claim links "
-    "to its evidence.\n\n"
-    "A *gain* is how far the paper's method or idea beats the alternative, in percentage points "
-    "unless marked. The paper's gain is the range over its data sets. Ours is recorded, and its "
-    "95% interval shows which gains we can rule out, even if the claim is undecided. H is the "
-    "harmonic mean of the accuracies on seen and unseen classes."
+    "to its evidence."
 )
+
+# %% tags=["answer"]
 say(overview(claims.STATED))
+say(
+    "A *gain* is how far the paper's method or idea beats the alternative, in percentage points "
+    "unless marked. The paper's gain is the range over its data sets, and is negative where its "
+    "own table goes against the claim. Ours is recorded, and its 95% interval shows which gains we "
+    "can rule out. H is the harmonic mean of the accuracies on seen and unseen classes."
+)
 
 # %% [markdown]
 # These verdicts apply under the following conditions.
 #
 # - **The features are ours**, of animals, birds, flowers and aerial scenes. A verdict says whether
 #   a claim carries over to them, and nothing of the authors' own runs. Only the animals and birds
-#   have word vectors, and only they were timed.
+#   have word vectors, and only they were timed. The flowers are described by vectors made from
+#   captions, in place of attributes.
 # - **The protocol is the paper's, as far as it states one.** AOAC and its rivals train on at most
 #   80 images a class. SADLE has the paper's layers, and no method gets a seen-class offset.
 # - **Each method has its best preprocessing** for the measure that is claimed, chosen on held-out
 #   training classes. Neither paper names any. A method may keep the features as stored, or take one
-#   of [two recipes](aoac_tables.py#what-our-preprocessing-adds). SADLE always takes a recipe, since
-#   it needs twice the training without one.
+#   of [the recipes](aoac_tables.py#what-our-preprocessing-adds) *standard* and *whiten*. SADLE
+#   always takes a recipe, since it needs twice the training without one.
 # - **The rivals are our implementations.** We
 #   [rebuilt SMS from an outline](comparators.py#sms-and-dsr-two-transductive-reconstructions). We
 #   found no description of RZSL, so no claim against it could be tested.
@@ -62,7 +67,7 @@ say(overview(claims.STATED))
 # These test the same claims in other ways. SADLE's runs without our preprocessing use the papers'
 # own splits.
 
-# %%
+# %% tags=["remove-input"]
 others = [*claims.AOAC, *claims.SADLE]
 say(overview([claim for claim in others if claim.asked_by == "related"]))
 
@@ -77,16 +82,18 @@ say(overview([claim for claim in others if claim.asked_by == "book"]))
 # fold is unseen in turn, and every method is tuned afresh on the other three. The rule and its
 # *margin* of one point were fixed before these runs.
 #
-# 1. We subtract the two models class by class. A benchmark's 95% interval adds the variance over
-#    classes to the variance over splits, as [`zsl compare --splits`](../book/commands.md) does.
-#    Both releases of the birds are one benchmark, so each species counts once.
-# 2. One more interval pools the benchmarks, each in proportion to its classes.
-# 3. If that interval lies within the margin, there is **no material difference**. Otherwise the
-#    claim **holds** if it is above 0, is **reversed** if it is below 0, and is **undecided** if it
-#    spans 0.
-# 4. The verdict is instead that it **depends on the data** if one of the intervals says that the
-#    claim holds and another that it is reversed, or if one lies within the margin and another
-#    wholly beyond it.
+# 1. For each class, we subtract one model's accuracy from the other's. A benchmark's 95% interval
+#    adds the variance over classes to the variance over splits, as
+#    [`zsl compare --splits`](../book/commands.md) does. Both releases of the birds are one
+#    benchmark, so each species counts once.
+# 2. One more interval pools the benchmarks, each in proportion to its classes. For a time, they
+#    count equally.
+# 3. If the pooled interval lies between −1 and +1, there is **no material difference**. Otherwise
+#    the claim **holds** if the whole interval is above 0, is **reversed** if it is below 0, and is
+#    **undecided** if it includes 0.
+# 4. The verdict is instead **depends on the data** if two of all these intervals disagree: by one
+#    the claim holds and by another it is reversed, or by one the gain is clearly under a point and
+#    by another clearly over.
 # 5. With several rivals, Bonferroni's rule widens the intervals, and the least favourable verdict
 #    stands.
 #
@@ -140,8 +147,9 @@ say(
 #   is less sure than 95%.
 # - Our designs started from trial code that was scored on the test classes of the birds and
 #   animals. They were then developed on those benchmarks' training classes, which the repeated
-#   splits also test. The flowers prompted one change, to [the default method](default_method.py),
-#   and the aerial scenes none, so those two are the fairest test.
+#   splits also test. No design of AOAC, SADLE or a rival used the flowers or the aerial scenes, so
+#   those two are the fairest test of the claims. Test scores on flowers did lead to one change of
+#   [our default method](default_method.py#accuracy).
 # - SADLE's fixed loss weights were chosen here with more care than any comparator's, which got only
 #   a grid. But they were chosen on birds and animals, whereas the paper tunes them for each data
 #   set.
@@ -156,8 +164,8 @@ say(
 #   transpose keeps the Frobenius norm.
 # - **Eq. (12)** has no unique solution when both of its square matrices are singular.
 # - **The discussion** calls the decoder $Q^{-1}$, but $Q$ is not square.
-# - **Table II leaves out SAE**, which is AOAC's first update and so cannot be slower. It also cites
-#   SAE's reference for SMS.
+# - **Table II leaves out SAE**, which is AOAC's first update and so cannot be slower. Its row for
+#   SMS cites the SAE paper by mistake.
 # - **Eq. (16)** was found by "constant debugging", and no validation classes are mentioned.
 #
 # ### In SADLE
@@ -165,7 +173,7 @@ say(
 # Most of these follow from the paper's own tables.
 
 # %% tags=["remove-input"]
-two, three, four, five = (published(f"SADLE Table {number}") for number in range(2, 6))
+two, three, four = (published(f"SADLE Table {number}") for number in (2, 3, 4))
 two = select(two, semantics="attributes")
 
 
@@ -179,14 +187,12 @@ sun = select(four, dataset="SUN").set_index("variant")["value"]
 sae_in_aoac = select(published("AOAC Table I"), method="sae").set_index("dataset")["value"]
 say(
     f"""
-- Table 4's full model on SUN, {sun["CE, LE, CLFR, SA"]}, is Table 2's *autoencoder*. The
-  class-encoder has {value(two, dataset="SUN", variant="CE")} there, so on SUN it loses.
+- Table 4 gives the full model {sun["CE, LE, CLFR, SA"]} on SUN. But Table 2 gives that score to the
+  autoencoder, and {value(two, dataset="SUN", variant="CE")} to the full model.
 - The text claims better unseen accuracy on all data sets. In Table 3 a rival is better for
   {listed(DATASETS[name] for name in beaten)}.
 - Without the classifier, structure alignment lowers SUN from {sun["CE, LE"]} to
   {sun["CE, LE, SA"]}. The text mentions only its gains.
-- Concatenating word vectors lowers AwA from {value(two, dataset="AWA1", variant="CE")} to
-  {value(five, dataset="AWA1", variant="CT")}.
 - Table 1's count of CUB's images [differs from the files'](sadle_tables.py#sadle-table-1).
 - The latent size is said to be far below the feature dimension. They are 1000 and 1024.
 - The papers disagree on SAE. AOAC's Table I gives it {sae_in_aoac["AWA1"]} on AwA, trained on
@@ -210,7 +216,7 @@ say(
 # | A singular Eq. (12) | The solution of least norm |
 # | Which 80 images are "first" | The order of the feature file |
 # | Accuracy by class or by image | By class; both are recorded |
-# | The data and machine of Table II | Every feature set, on one thread |
+# | The data and machine of Table II | Animals and Birds 2011, on one thread |
 # :::
 #
 # :::{dropdown} Our choices for SADLE

@@ -71,7 +71,7 @@ show(
 #
 # A class is described by a vector of *attributes*, called its *prototype*. A glyph's attributes say
 # which base letter and which mark it has. A bird's say how often it has a red crown or a hooked
-# bill {cite:p}`welinder2010cub`, and a mammal's whether it has stripes or lives in water
+# bill {cite:p}`welinder2010cub`, and a mammal's whether it has stripes or can swim
 # {cite:p}`lampert2014attribute`. Word vectors of the class names can serve instead.
 
 # %%

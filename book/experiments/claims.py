@@ -66,7 +66,7 @@ def _virtual(text: str, noise: float, **more: Any) -> Claim:
 
 def _fewer_hubs(method: str, name: str) -> Claim:
     options: dict[str, Any] = {"metric": "imbalance", "lower": True, "asked_by": "book"}
-    text = f"Matching in feature space reduces hubs in {name}"
+    text = f"Matching in feature space lowers the imbalance of {name}'s answers"
     return _versus(text, "hubness", "variant", "features", "attributes", method=method, **options)
 
 

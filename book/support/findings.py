@@ -83,9 +83,9 @@ def published_gains(claim: Claim) -> pd.Series:
     return (100 * np.log(rivals / ours) if claim.unit == "times" else ours - rivals).dropna()
 
 
-def extremes(claim: Claim, found: Finding) -> str:
+def extremes(claim: Claim) -> str:
     """Give the range of the benchmarks' gains, as in "+1.0 on birds to +2.0 on flowers"."""
-    means = pd.Series({name: gain.mean for name, gain in found.by_benchmark.items()})
+    means = pd.Series({name: gain.mean for name, gain in finding(claim).by_benchmark.items()})
     ends = means.idxmin(), means.idxmax()
     return " to ".join(
         f"{_gain(means[end], claim)} on {plain(benchmark_name(end))}" for end in ends
@@ -99,7 +99,7 @@ def overview(claims: Sequence[Claim]) -> str:
         found = finding(claim)
         ours = _pooled(claim, found)
         if found.verdict == DEPENDS:
-            ours = extremes(claim, found) + _over(claim, found)
+            ours = extremes(claim) + _over(claim, found)
         line = {"Claim": f"[{claim.text}]({claim.evidence})", "Verdict": _badge(found.verdict)}
         lines.append(line | {"The paper's gain": _quoted(claim), "Our gain": ours})
     return _without_blank_columns(lines)
@@ -110,17 +110,19 @@ def conclusions(claims: Sequence[Claim]) -> str:
     lines = []
     for claim in claims:
         found = finding(claim)
-        line = {"Claim": claim.text, "Verdict": _badge(found.verdict)}
+        line = {"Claim": f'<span class="claim">{claim.text} {_badge(found.verdict)}</span>'}
         line |= {"The paper's gain": _quoted(claim), "Our gain": _pooled(claim, found)}
         for name, gain in found.by_benchmark.items():
             text, clear = _gain(gain.mean, claim), gain.low > 0 or gain.high < 0
             line[plain(benchmark_name(name).capitalize())] = f"**{text}**" if clear else text
         lines.append(line)
-    return (
-        f"{_without_blank_columns(lines)}\n\n<small>Our recorded gain pools the benchmarks, with "
-        "its 95% interval in brackets. A benchmark's gain is bold if its own interval excludes a "
-        "tie. [The rule](verdicts.py#the-rule) gives the verdict.</small>"
+    note = (
+        "Our gain is the recorded mean over the benchmarks, with its 95% interval. Bold marks a "
+        "gain that is clearly not zero. See [how we judge a claim](verdicts.py#the-rule)."
     )
+    if any(len(claim.rivals) > 1 for claim in claims):
+        note += " A row names its one rival; on a single benchmark, another may be stronger."
+    return f"{_without_blank_columns(lines)}\n\n<small>{note}</small>"
 
 
 def _without_blank_columns(lines: list[dict[str, str]]) -> str:

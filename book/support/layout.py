@@ -25,6 +25,8 @@ def as_page(notebook: NotebookNode, images: Path) -> NotebookNode:
             for output in cell.outputs:
                 if "image/png" in output.get("data", {}):
                     output.data, output.metadata = {"text/html": _picture(output, images)}, {}
+        elif "answer" in _tags(cell):
+            cell.source = f":::{{div}} answer\n{cell.source}\n:::"
     title, *rest = page.cells
     page.cells = [title, *sorted(rest, key=lambda cell: "answer" not in _tags(cell))]
     return page

@@ -12,6 +12,7 @@ from book.support.examples import Examples, trait_and_value
 from book.support.figures import literal
 from book.support.findings import answer, extremes, finding, published_gains
 from book.support.prose import listed, number
+from book.support.tables import method_label
 from book.support.theme import BLUE, ORANGE
 
 _N_ATTRIBUTES = 3
@@ -84,11 +85,12 @@ def aoac_in_brief() -> str:
 def sadle_in_brief() -> str:
     """Say what SADLE claims, what we found and what is worth keeping, to follow its name."""
     leads, balances = claims.ZERO_SHOT[0], claims.GENERALISED[0]
+    rival = method_label(finding(leads).rival["method"])
     text = (
         "trains two networks to bring pictures and attributes into one space, and claims to "
         "recognise unseen classes better than earlier methods do. Does it on our data? "
-        f"{answer(leads)} Its gain in points over its strongest rival runs from "
-        f"{extremes(leads, finding(leads))}. Is it the best when a picture may be of either a seen "
+        f"{answer(leads)} Compared with {rival}, its strongest rival overall, its gain is from "
+        f"{extremes(leads)}. Is it the best when a picture may be of either a seen "
         f"or an unseen class, as it also claims? {answer(balances)}"
     )
     classifier, alignment = claims.TERMS
@@ -97,5 +99,5 @@ def sadle_in_brief() -> str:
         "aligning the average of each class with its attributes": alignment,
     }
     if useful := [idea for idea, claim in ideas.items() if finding(claim).verdict == HOLDS]:
-        text += f" Worth keeping are the parts that raised accuracy: {listed(useful)}."
+        text += f" Accuracy clearly gained from {listed(useful)}, so that is worth keeping."
     return text

@@ -17,14 +17,18 @@ README = BOOK.parent / "README.md"
 _GENERATED = re.compile(r"(?s)(?<=by book/support/readme.py -->\n).*(?=<!-- end -->)")
 _ABOVE_THE_TABLE = """\
 Each cell below gives the accuracy on unseen classes, and then H, the harmonic mean of the
-accuracies on seen and unseen classes. They are recorded on the proposed split, with our
+accuracies on seen and unseen classes. For H, each method lowers its scores for seen classes by an
+offset. The figures are recorded on each benchmark's usual, *proposed*, split, with our
 preprocessing; a network's are means of three seeds. Every setting was chosen on held-out training
-classes. The aerial scenes have only five test classes, so their figures are rough."""
+classes. The aerial scenes have only five test classes, so their figures are rough. CADA-VAE is a
+later, generative, method."""
+_ABOVE_THE_PAPERS = """\
+The papers' figures come from other features, so they cannot be compared directly with ours."""
 _METHODS = {
     "kernelmeans": "The default, `kernelmeans`",
     "sadle": "SADLE",
     "aoac": "AOAC",
-    "cadavae": "CADA-VAE, shortened",
+    "cadavae": "CADA-VAE, trained briefly",
 }
 
 
@@ -93,9 +97,10 @@ def updated(readme: str) -> str:
         fill(f"**SADLE** {sadle_in_brief()}", 100),
         _ABOVE_THE_TABLE,
         accuracies(),
+        _ABOVE_THE_PAPERS,
         beside_the_papers(),
         without_labels(),
-        "On two cores:",
+        "In the package's benchmark, on two cores:",
         speeds(),
     ]
     return _GENERATED.sub(lambda _: "\n" + "\n\n".join(parts) + "\n\n", readme)

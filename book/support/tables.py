@@ -22,6 +22,7 @@ BLANK = "\N{EN DASH}"
 # Control characters mark a bold cell, since pandas would escape a tag.
 _OPEN, _CLOSE = "\x02", "\x03"
 _BOLD = str.maketrans({_OPEN: "<strong>", _CLOSE: "</strong>"})
+_ONE_PICTURE = 0.2  # points
 _LABELS = {"cadavae": "CADA-VAE", "sms": "SMS (transductive)", "dsr": "DSR (transductive)"}
 
 
@@ -42,7 +43,9 @@ def without_repeats(rows: pd.DataFrame) -> pd.DataFrame:
     live, key = select(rows, kind="live"), [column for column in KEY if column in rows]
     twins = live.reset_index(drop=True).reset_index(names="row")
     twins = twins.merge(select(rows, kind="recorded"), on=key)
-    repeated = twins["row"][np.isclose(twins["value_x"], twins["value_y"], rtol=1e-3)]
+    # Rounding on another processor may turn one picture's answer, which moves an accuracy.
+    slack = np.where(twins["classes_x"] != "", _ONE_PICTURE, 0) if "classes" in rows else 0
+    repeated = twins["row"][np.isclose(twins["value_x"], twins["value_y"], 1e-3, slack)]
     return rows[rows["kind"] != "live"] if repeated.nunique() == len(live) else rows
 
 
