@@ -221,8 +221,8 @@ say(
     f"{answer(beats_sae)} When each has its best preprocessing, AOAC's gain over many class splits "
     f"is {number(finding(beats_sae).overall.mean, '+.1f')} points.\n\n"
     "The paper also says that AOAC beats an older method, RKT. Is it more accurate on average, "
-    f"over the same splits? {answer(beats_rkt)} Its gain is from {extremes(beats_rkt)}. Does it "
-    f"predict faster? {answer(predicts)} Does it train faster? {answer(trains)}"
+    f"over the same splits? {answer(beats_rkt)} Its gain ranges from {extremes(beats_rkt)}. Does "
+    f"it predict faster? {answer(predicts)} Does it train faster? {answer(trains)}"
 )
 
 # %%

@@ -37,7 +37,7 @@ use_style()
 classifier, alignment = claims.TERMS
 say(
     "We train SADLE with and without each of its losses. Does the classifier help on average? "
-    f"{answer(classifier)} Its gain in points is from {extremes(classifier)}. Does it help to "
+    f"{answer(classifier)} Its gain ranges from {extremes(classifier)}. Does it help to "
     f"align each class's mean with its description? {answer(alignment)} Does it help to rebuild "
     f"another image of the class instead of the image itself? {answer(claims.CLASS_ENCODER[0])}"
 )

@@ -22,12 +22,12 @@ function watch(box, fit = () => {}) {
 // place of the name columns if the table is too wide, since fixed columns would cover its numbers.
 function addNameLines(table) {
   const [first] = table.tBodies[0].rows;
-  const nNames = first.querySelectorAll("th").length || 1;
+  const nNames = first.querySelectorAll("th").length || (first.querySelector(".verdict") ? 2 : 1);
   const nValues = first.cells.length - nNames;
   if (nValues < 1) return;
   let names = [];
   for (const row of [...table.rows]) {
-    const nOwn = row.querySelector("td") ? row.querySelectorAll("th").length || 1 : nNames;
+    const nOwn = (row.querySelector("td") && row.querySelectorAll("th").length) || nNames;
     const own = [...row.cells].slice(0, nOwn);
     names = [...names.slice(0, nNames - nOwn), ...own];
     const parts = names.filter((name) => name.textContent.trim())

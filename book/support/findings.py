@@ -110,7 +110,10 @@ def conclusions(claims: Sequence[Claim]) -> str:
     lines = []
     for claim in claims:
         found = finding(claim)
-        line = {"Claim": f'<span class="claim">{claim.text} {_badge(found.verdict)}</span>'}
+        line = {
+            "Claim": f'<span class="claim">{claim.text}</span>',
+            "Verdict": _badge(found.verdict),
+        }
         line |= {"The paper's gain": _quoted(claim), "Our gain": _pooled(claim, found)}
         for name, gain in found.by_benchmark.items():
             text, clear = _gain(gain.mean, claim), gain.low > 0 or gain.high < 0
@@ -121,7 +124,7 @@ def conclusions(claims: Sequence[Claim]) -> str:
         "gain that is clearly not zero. See [how we judge a claim](verdicts.py#the-rule)."
     )
     if any(len(claim.rivals) > 1 for claim in claims):
-        note += " A row names its one rival; on a single benchmark, another may be stronger."
+        note += " A row's gains are all against the rival that it names."
     return f"{_without_blank_columns(lines)}\n\n<small>{note}</small>"
 
 

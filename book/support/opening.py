@@ -89,7 +89,7 @@ def sadle_in_brief() -> str:
     text = (
         "trains two networks to bring pictures and attributes into one space, and claims to "
         "recognise unseen classes better than earlier methods do. Does it on our data? "
-        f"{answer(leads)} Compared with {rival}, its strongest rival overall, its gain is from "
+        f"{answer(leads)} Compared with {rival}, its strongest rival overall, its gain ranges from "
         f"{extremes(leads)}. Is it the best when a picture may be of either a seen "
         f"or an unseen class, as it also claims? {answer(balances)}"
     )
@@ -99,5 +99,5 @@ def sadle_in_brief() -> str:
         "aligning the average of each class with its attributes": alignment,
     }
     if useful := [idea for idea, claim in ideas.items() if finding(claim).verdict == HOLDS]:
-        text += f" Accuracy clearly gained from {listed(useful)}, so that is worth keeping."
+        text += f" What is worth keeping is {listed(useful)}, which clearly raised accuracy."
     return text

@@ -203,7 +203,14 @@ def test_each_kind_of_number_has_its_column():
 
 @pytest.mark.parametrize(
     ("change", "n_columns"),
-    [({}, 1), ({"value": 41.0}, 2), ({"split": "other"}, 2), ({"method": "new"}, 2)],
+    [
+        ({}, 1),
+        ({"value": 40.1, "classes": "40.2 40"}, 1),
+        ({"value": 40.1}, 2),
+        ({"value": 41.0, "classes": "42 40"}, 2),
+        ({"split": "other"}, 2),
+        ({"method": "new"}, 2),
+    ],
 )
 def test_a_live_column_appears_only_if_it_differs_from_a_recorded_one(change, n_columns):
     a, b = ({"method": m, "dataset": "CUB", "value": v} for m, v in (("a", 70.0), ("b", 40.0)))
