@@ -1,7 +1,7 @@
 # %% [markdown]
 # # SADLE's comparisons
 #
-# Is SADLE more accurate on unseen classes than the methods that its paper compares it with?
+# Is SADLE, on average, more accurate on unseen classes than every rival in its paper?
 
 # %% tags=["parameters"]
 dataset = "auto"
@@ -50,9 +50,12 @@ best_h, best_u, _ = claims.GENERALISED
 repeated = benchmarks(recorded("sadle_rivals"))
 say(
     f"{answer(most_accurate)} When every method has its best preprocessing, the most accurate is "
-    f"{winners(select(repeated, variant=FOR_ZSL), 'zsl')}.\n\n"
+    f"{winners(select(repeated, variant=FOR_ZSL), 'zsl')}. Does SADLE lead without the flowers, "
+    f"which have no attributes? {answer(claims.NO_FLOWERS)}\n\n"
     "When seen classes are candidates too, methods are ranked by H, the harmonic mean of the "
-    f"accuracies on seen and unseen classes. Does SADLE have the best H? {answer(best_h)}"
+    f"accuracies on seen and unseen classes. Does SADLE have the best H? {answer(best_h)} Does it "
+    "keep that lead once each method is [corrected for favouring seen classes](calibration.py)? "
+    f"{answer(claims.CALIBRATED[0])}"
 )
 
 # %% [markdown]
@@ -64,7 +67,8 @@ say(
 # settings and its preprocessing. The recipe that suits accuracy on unseen classes often does not
 # suit H, so it is chosen for each measure separately. As in the paper, no method gets
 # [an offset against its bias toward seen classes](calibration.py). The flowers have no attributes,
-# so [vectors made from captions](leaderboard.py#sentences-as-descriptions) describe them.
+# so [vectors made from captions](leaderboard.py#sentences-as-descriptions) describe them. We
+# added the comparison without the flowers after seeing their results.
 
 # %% tags=["hide-input"]
 for variant, metric, measure in (
@@ -76,7 +80,7 @@ for variant, metric, measure in (
     display(Table(table, f"sadle-repeated-{metric}", caption, best="max"))
 
 # %%
-say(conclusions([most_accurate, with_words, best_h, best_u]))
+say(conclusions([most_accurate, claims.NO_FLOWERS, with_words, best_h, best_u]))
 
 # %% [markdown]
 # The rest of this page remakes the paper's tables on the paper's own splits, in two ways:

@@ -65,7 +65,7 @@ say(
 # ## Related runs
 #
 # These test the same claims in other ways. SADLE's runs without our preprocessing use the papers'
-# own splits.
+# own splits. We added the row without the flowers after seeing how much they weigh against SADLE.
 
 # %% tags=["remove-input"]
 others = [*claims.AOAC, *claims.SADLE]

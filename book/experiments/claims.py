@@ -5,6 +5,7 @@ runs follow it, and so do questions of our own.
 """
 
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
 from book.experiments.studies import sadle_tables as sadle
@@ -40,10 +41,13 @@ def _aoac_beats(rival: str) -> Claim:
     )
 
 
-def _on_stored(claim: Claim, **changes: Any) -> Claim:
+def _without(what: str, claim: Claim, **changes: Any) -> Claim:
     ours, *rivals = ({**side, **changes} for side in (claim.ours, *claim.rivals))
-    text = f"{claim.text}, without our preprocessing"
+    text = f"{claim.text}, without {what}"
     return replace(claim, text=text, ours=ours, rivals=rivals, asked_by="related", published=None)
+
+
+_on_stored = partial(_without, "our preprocessing")
 
 
 def _faster(verb: str, stage: str, rival: str, **more: Any) -> Claim:
@@ -156,6 +160,8 @@ ZERO_SHOT = _at(
     ),
     _on_stored(_MOST_ACCURATE, experiment="as_printed", split="standard", variant=""),
 )
+#: The flowers have captions in place of attributes. We asked this after seeing their results.
+NO_FLOWERS = _without("the flowers", ZERO_SHOT[0], dataset=("AWA1", "CUB", "CUB2010", "UCM"))
 GENERALISED = _at(
     _LEAD,
     _BEST_H,
@@ -224,7 +230,7 @@ LATENT = _at(
     ),
 )
 AOAC = [*AOAC_ACCURACY, *ITERATING, *AOAC_SPEED, *SHIFT, *VIRTUAL, *HUBS]
-SADLE = [*ZERO_SHOT, *GENERALISED, *CALIBRATED, *CLASS_ENCODER, *VARIANCE, *TERMS]
+SADLE = [*ZERO_SHOT, NO_FLOWERS, *GENERALISED, *CALIBRATED, *CLASS_ENCODER, *VARIANCE, *TERMS]
 SADLE += [*WORD_VECTORS, *JOINED, *LATENT]
 #: Those that the papers themselves make.
 STATED = [claim for claim in (*AOAC, *SADLE) if claim.asked_by == "paper"]

@@ -88,10 +88,11 @@ def sadle_in_brief() -> str:
     rival = method_label(finding(leads).rival["method"])
     text = (
         "trains two networks to bring pictures and attributes into one space, and claims to "
-        "recognise unseen classes better than earlier methods do. Does it on our data? "
-        f"{answer(leads)} Compared with {rival}, its strongest rival overall, its gain ranges from "
-        f"{extremes(leads)}. Is it the best when a picture may be of either a seen "
-        f"or an unseen class, as it also claims? {answer(balances)}"
+        "recognise unseen classes better than earlier methods do. Does it, on average over our "
+        f"data? {answer(leads)} Compared with {rival}, its strongest rival overall, its gain "
+        f"ranges from {extremes(leads)}. SADLE also claims to be best when a picture may be of "
+        f"either a seen or an unseen class. Is it? {answer(balances)} Is it still best once every "
+        f"method is corrected for favouring the seen classes? {answer(claims.CALIBRATED[0])}"
     )
     classifier, alignment = claims.TERMS
     ideas = {
