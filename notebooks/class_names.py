@@ -30,8 +30,7 @@ from zsl.app.names.fusion import Weights, fuse
 # A *vision-language encoder* puts pictures and text in one space, so it needs no training to
 # classify by names. We use [SigLIP](https://huggingface.co/google/siglip-base-patch16-224) on Birds
 # 2010, with DINOv2's features beside its own. The results show what to expect for classes that the
-# web knows well. SigLIP's vectors come from [another build of the
-# data](../book/data.md#how-closely-builds-agree).
+# web knows well.
 #
 # ## With no labels
 #
