@@ -86,8 +86,8 @@ say(overview([claim for claim in others if claim.asked_by == "book"]))
 #    adds the variance over classes to the variance over splits, as
 #    [`zsl compare --splits`](../book/commands.md) does. Both releases of the birds are one
 #    benchmark, so each species counts once.
-# 2. One more interval pools the benchmarks, each in proportion to its classes. For a time, they
-#    count equally.
+# 2. One more interval pools the benchmarks, each in proportion to its classes. In a claim about
+#    speed, the benchmarks count equally.
 # 3. If the pooled interval lies between −1 and +1, there is **no material difference**. Otherwise
 #    the claim **holds** if the whole interval is above 0, is **reversed** if it is below 0, and is
 #    **undecided** if it includes 0.
@@ -97,8 +97,9 @@ say(overview([claim for claim in others if claim.asked_by == "book"]))
 # 5. With several rivals, Bonferroni's rule widens the intervals, and the least favourable verdict
 #    stands.
 #
-# For an angle the margin is one degree, and for a time one per cent. A claim that something hardly
-# matters holds if the interval lies within the margin, and is reversed if it lies wholly beyond.
+# The margin is one degree in a claim about angles, and one per cent in a claim about speed. A claim
+# that something hardly matters holds if the interval lies within the margin, and is reversed if it
+# lies wholly beyond.
 
 # %% folded="the number of class splits behind each verdict"
 SUBJECTS = {

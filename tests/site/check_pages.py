@@ -154,3 +154,9 @@ def test_a_term_links_once_to_its_entry_in_the_glossary(site):
     assert len(set(links)) == len(links)
     page, _ = site("book/glossary.html")
     assert all(page.locator(f"dt#{link.partition('#')[2]}").count() for link in links)
+
+
+def test_the_table_of_verdicts_needs_no_swipe_on_a_phone(site):
+    page, _ = site("notebooks/verdicts.html")
+    box = page.locator(".table-box:has(.verdict)").first
+    assert box.evaluate("box => box.scrollWidth - box.clientWidth") <= 2
