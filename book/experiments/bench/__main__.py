@@ -47,7 +47,7 @@ def main() -> None:
         "extract": lambda: pictures.photographs(root),
         "extract-large": pictures.large_pictures,
         "picture": pictures.one_picture,
-        "export": pictures.export,
+        "export": commands.export,
         "commands": commands.jobs,
     }
     names = [*jobs, "scale", "classes"]

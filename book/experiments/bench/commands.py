@@ -1,4 +1,4 @@
-"""Each command as a whole process, on a small input and on a large one. There is no baseline."""
+"""The commands that read features, as whole processes. Only ``export`` has a baseline."""
 
 import json
 from collections.abc import Iterator
@@ -8,12 +8,21 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from scipy.io import loadmat
 
 from book.experiments.bench.scale import Size, generate
 from book.experiments.bench.timing import ZSL, Timing, run_python
 
+SMALL, LARGE = Size(160, 384, 20, 200), Size(200_000, 512, 150, 200)
 #: Each size, and how often a command is timed on it.
-SIZES = {Size(160, 384, 20, 200): 2, Size(200_000, 512, 150, 200): 1}
+SIZES = {SMALL: 2, LARGE: 1}
+_PLAIN_EXPORT = """
+import sys, numpy, pandas, scipy.io
+X, labels = numpy.load(sys.argv[1]), pandas.read_csv(sys.argv[2])["label"].factorize()[0]
+files = numpy.array([str(row + 1) for row in range(len(X))], object)[:, None]
+variables = {"features": X.T, "labels": labels[:, None] + 1, "image_files": files}
+scipy.io.savemat(sys.argv[3], variables)
+"""
 
 
 def _write_inputs(home: Path, size: Size) -> np.ndarray:
@@ -54,3 +63,20 @@ def jobs() -> Iterator[Timing]:
     for size, repeats in SIZES.items():
         with TemporaryDirectory() as name:
             yield from _time_commands(Path(name), size, repeats)
+
+
+def export(size: Size = LARGE) -> Iterator[Timing]:
+    """Time ``zsl export`` beside a script that writes only ``res101.mat``, with SciPy."""
+    with TemporaryDirectory() as name:
+        home = Path(name)
+        _write_inputs(home, size)
+        X, labels, plain, ours = (home / file for file in ("X.npy", "y.csv", "plain.mat", "ours"))
+        baseline, _ = run_python("-c", _PLAIN_EXPORT, X, labels, plain)
+        inputs = X, "--labels", labels, "--classes", home / "classes.csv"
+        seconds, _ = run_python(*ZSL, "export", *inputs, "-o", ours)
+        first, second = loadmat(plain), loadmat(ours / "res101.mat")
+    for variable in "features", "image_files":
+        if not np.array_equal(first[variable], second[variable]):
+            raise AssertionError(f"{variable} differs")
+    case = f"{size.n_images:,} x {size.n_features}"
+    yield Timing("zsl export", case, baseline, seconds, "equal features and names")

@@ -1,4 +1,4 @@
-"""Whole processes that encode pictures or export features, beside plain scripts."""
+"""Whole processes that encode pictures, beside plain scripts."""
 
 import shutil
 import sys
@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from PIL import Image
-from scipy.io import loadmat
 
 import zsl
 from book.experiments.bench.timing import ZSL, Timing, run_python
@@ -23,13 +22,6 @@ from zsl.benchmarks import data_root
 _PLAIN = Path(__file__).with_name("plain_encoder.py"), IMAGE_ENCODER
 _N_CLASSES = 8
 _CPU_BATCHES, _GPU_BATCH = (1, 2, 4, 8, 16, 32), 128
-_PLAIN_EXPORT = """
-import sys, numpy, pandas, scipy.io
-X, labels = numpy.load(sys.argv[1]), pandas.read_csv(sys.argv[2])["label"].factorize()[0]
-files = numpy.array([str(row + 1) for row in range(len(X))], object)[:, None]
-variables = {"features": X.T, "labels": labels[:, None] + 1, "image_files": files}
-scipy.io.savemat(sys.argv[3], variables)
-"""
 
 
 def _seconds(*arguments: object, repeats: int = 1) -> float:
@@ -125,25 +117,3 @@ def one_picture() -> Iterator[Timing]:
         seconds = _seconds(*ZSL, *arguments, repeats=3)
         agreement = _agreement(features.X[:1], home / "plain.npy")
     yield Timing("zsl predict, one picture", "500 x 375", baseline, seconds, agreement)
-
-
-def export(n_rows: int = 200_000, width: int = 512) -> Iterator[Timing]:
-    """Time ``zsl export`` beside a script that writes only ``res101.mat``, with SciPy."""
-    rng, names = np.random.default_rng(0), [f"class {number}" for number in range(150)]
-    with TemporaryDirectory() as name:
-        X, labels, classes, plain, ours = (
-            Path(name, file) for file in ("X.npy", "y.csv", "classes.csv", "plain.mat", "ours")
-        )
-        np.save(X, rng.random((n_rows, width), np.float32))
-        pd.DataFrame({"label": np.resize(names, n_rows)}).to_csv(labels, index=False)
-        table = pd.DataFrame(rng.random((len(names), 32)), names).add_prefix("trait ")
-        table.to_csv(classes, index_label="class")
-        baseline = _seconds("-c", _PLAIN_EXPORT, X, labels, plain)
-        seconds = _seconds(*ZSL, "export", X, "--labels", labels, "--classes", classes, "-o", ours)
-        first, second = loadmat(plain), loadmat(ours / "res101.mat")
-        for variable in "features", "image_files":
-            if not np.array_equal(first[variable], second[variable]):
-                raise AssertionError(f"{variable} differs")
-    yield Timing(
-        "zsl export", f"{n_rows:,} x {width}", baseline, seconds, "equal features and names"
-    )

@@ -41,4 +41,11 @@ def best_of(function: Callable[[], T], repeats: int) -> tuple[float, T]:
 def run_python(*arguments: object, repeats: int = 1) -> tuple[float, bytes]:
     """Return the shortest time of a whole Python process, and what it printed."""
     command = [sys.executable, *map(str, arguments)]
-    return best_of(lambda: subprocess.run(command, check=True, capture_output=True).stdout, repeats)
+
+    def run() -> bytes:
+        process = subprocess.run(command, capture_output=True)
+        if process.returncode:
+            raise RuntimeError(f"a timed process failed:\n{process.stderr.decode()}")
+        return process.stdout
+
+    return best_of(run, repeats)
