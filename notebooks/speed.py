@@ -170,7 +170,8 @@ described = {
     "SADLE in bfloat16": "The baseline is our own loop in float32.",
     "zsl extract": "The baseline is a `transformers` script at its best batch size.",
     "zsl predict, one picture": "The baseline is the same script.",
-    "zsl export": "The baseline writes only the features' MATLAB file, with SciPy.",
+    "zsl export": "The baseline writes only the features' MATLAB file, with SciPy. We use SciPy "
+    "too, and much of the time goes on writing each row's name.",
 }
 say(report.jobs(cases, described))
 
