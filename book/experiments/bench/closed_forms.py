@@ -1,8 +1,6 @@
 """The closed forms against their baselines. Each job fails if the two disagree."""
 
 import json
-import subprocess
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -17,7 +15,7 @@ from scipy.spatial.distance import cdist
 import zsl
 from book.experiments import textbook
 from book.experiments.bench import plain_eszsl
-from book.experiments.bench.timing import Timing, best_of, case_name
+from book.experiments.bench.timing import ZSL, Timing, best_of, case_name, run_python
 from zsl.benchmarks import data_root
 from zsl.core.estimator import ZeroShotEstimator
 from zsl.core.labelled import LabelledFeatures
@@ -93,20 +91,17 @@ def eszsl_processes(sets: list[Dataset], root: str | None) -> Iterator[Timing]:
         files = [folder / f"{data.features}.mat", folder / "att_splits.mat"]
         if data.validation_classes is None or not all(map(Path.exists, files)):
             continue
-        command = [Path(sys.executable).with_name("zsl"), "evaluate", data.name, "--json"]
-        command += ["--root", data_root(root), "--features", data.features]
+        command = [*ZSL, "evaluate", data.name, "--json"]
+        command += ["--root", str(data_root(root)), "--features", data.features]
         command += ["--method", "eszsl", "--set", "preprocess=None"]
-        baseline, plain = best_of(partial(_run, [sys.executable, plain_eszsl.__file__, *files]), 2)
-        seconds, ours = best_of(partial(_run, command), 3)
+        baseline, plain_output = run_python(plain_eszsl.__file__, *files, repeats=2)
+        seconds, output = run_python(*command, repeats=3)
+        plain, ours = json.loads(plain_output), json.loads(output)
         # Our grid is wider, so equality is checked at the baseline's choice.
         same = zsl.evaluate(zsl.make_model("eszsl", preprocess=None, **plain["params"]), data).zsl
         assert abs(same - plain["zsl"]) < 0.1, f"{same} against {plain['zsl']} on {case_name(data)}"
         note = f"ZSL {ours['zsl']:.1f} against {plain['zsl']:.1f}; {same:.1f} at its setting"
         yield Timing("ESZSL process", case_name(data), baseline, seconds, note)
-
-
-def _run(command: list) -> dict:
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
 def predictions(sets: list[Dataset]) -> Iterator[Timing]:
